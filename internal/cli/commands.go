@@ -1,0 +1,12 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"planwright.dev/planwright/internal/cli/env"
+)
+
+// verbs lists the packages that contribute commands.
+var verbs = []func(*env.Env) []*cobra.Command{
+	// One line for each package.
+}

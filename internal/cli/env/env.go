@@ -1,0 +1,157 @@
+// Package env is what every verb of the CLI shares: the streams, the global
+// flags, and the clients that those flags describe.
+//
+// Nothing here reads a kubeconfig until a verb asks for a client or for the
+// namespace, so offline verbs work on a machine that has no cluster.
+package env
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/homedir"
+
+	"planwright.dev/planwright/internal/version"
+	"planwright.dev/planwright/pkg/generated/clientset/versioned"
+)
+
+// Env is the surroundings of one command.
+type Env struct {
+	genericiooptions.IOStreams
+	// Flags are kubectl's connection flags.
+	Flags *genericclioptions.ConfigFlags
+	// Name is how the user calls the CLI: "kubectl planwright" or "kubectl kudo".
+	Name string
+	// HomeDir is the value of --home. Verbs call Home.
+	HomeDir string
+	// ValidateInstall is the value of --validate-install.
+	ValidateInstall bool
+	// Clients are made on first use. A test sets them to fakes beforehand.
+	Clients Clients
+
+	config *rest.Config
+}
+
+// Clients reach one cluster as one user.
+type Clients struct {
+	Kube    kubernetes.Interface
+	Kudo    versioned.Interface
+	Dynamic dynamic.Interface
+}
+
+// New returns the surroundings of the executable at the given path.
+func New(program string, streams genericiooptions.IOStreams) *Env {
+	name := "kubectl planwright"
+	if strings.HasPrefix(filepath.Base(program), "kubectl-kudo") {
+		name = "kubectl kudo"
+	}
+	return &Env{IOStreams: streams, Flags: genericclioptions.NewConfigFlags(true), Name: name}
+}
+
+// AddFlags registers the global flags.
+func (e *Env) AddFlags(flags *pflag.FlagSet) {
+	e.Flags.CacheDir = nil // Discovery is never cached on disk.
+	e.Flags.AddFlags(flags)
+	flags.StringVar(&e.HomeDir, "home", e.HomeDir, "Folder that holds the list of repositories (default $KUDO_HOME, else ~/.kudo)")
+	flags.BoolVar(&e.ValidateInstall, "validate-install", true, "Check that the cluster serves Planwright's API before using it")
+}
+
+// Home is the folder of the user's settings. It is KUDO's, so that a list of repositories carries over.
+func (e *Env) Home() string {
+	return cmp.Or(e.HomeDir, os.Getenv("KUDO_HOME"), filepath.Join(homedir.HomeDir(), ".kudo"))
+}
+
+// Namespace is --namespace, else the kubeconfig's, else "default".
+func (e *Env) Namespace() (string, error) {
+	namespace, _, err := e.Flags.ToRawKubeConfigLoader().Namespace()
+	if clientcmd.IsEmptyConfig(err) {
+		return "default", nil
+	}
+	return namespace, err
+}
+
+// Config returns a copy of the client configuration. It has no client-side
+// rate limit, and prints the server's warnings to the error stream.
+func (e *Env) Config() (*rest.Config, error) {
+	if e.config == nil {
+		config, err := e.Flags.ToRESTConfig()
+		if clientcmd.IsEmptyConfig(err) {
+			return nil, errors.New("no cluster is configured: set KUBECONFIG or pass --kubeconfig")
+		}
+		if err != nil {
+			return nil, err
+		}
+		config.QPS = -1
+		config.UserAgent = version.UserAgent("kubectl-planwright")
+		config.WarningHandler = rest.NewWarningWriter(e.ErrOut, rest.WarningWriterOptions{Deduplicate: true, Color: Color(e.ErrOut)})
+		e.config = config
+	}
+	return rest.CopyConfig(e.config), nil
+}
+
+// Kube returns the client for built-in kinds.
+func (e *Env) Kube() (kubernetes.Interface, error) {
+	if err := e.connect(); err != nil {
+		return nil, err
+	}
+	return e.Clients.Kube, nil
+}
+
+// Kudo returns the client for Planwright's kinds.
+func (e *Env) Kudo() (versioned.Interface, error) {
+	if err := e.connect(); err != nil {
+		return nil, err
+	}
+	return e.Clients.Kudo, nil
+}
+
+// Dynamic returns the client for any kind.
+func (e *Env) Dynamic() (dynamic.Interface, error) {
+	if err := e.connect(); err != nil {
+		return nil, err
+	}
+	return e.Clients.Dynamic, nil
+}
+
+func (e *Env) connect() error {
+	if e.Clients != (Clients{}) {
+		return nil
+	}
+	config, err := e.Config()
+	if err != nil {
+		return err
+	}
+	connection, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return err
+	}
+	e.Clients, err = newClients(config, connection)
+	return err
+}
+
+func newClients(config *rest.Config, connection *http.Client) (Clients, error) {
+	kube, err := kubernetes.NewForConfigAndClient(config, connection)
+	if err != nil {
+		return Clients{}, err
+	}
+	kudo, err := versioned.NewForConfigAndClient(config, connection)
+	if err != nil {
+		return Clients{}, err
+	}
+	anyKind, err := dynamic.NewForConfigAndClient(config, connection)
+	if err != nil {
+		return Clients{}, err
+	}
+	return Clients{Kube: kube, Kudo: kudo, Dynamic: anyKind}, nil
+}
