@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -27,7 +28,8 @@ func LabelValue(name string) string {
 	}
 	sum := sha256.Sum256([]byte(name))
 	suffix := fmt.Sprintf("-%x", sum[:8])
-	return name[:validation.LabelValueMaxLength-len(suffix)] + suffix
+	// A dot before the dash would keep the result from being used in a name.
+	return strings.ReplaceAll(name[:validation.LabelValueMaxLength-len(suffix)], ".", "-") + suffix
 }
 
 // StepPath names a step within its plan, as an Approval does.

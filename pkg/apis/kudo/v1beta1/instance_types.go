@@ -140,6 +140,8 @@ const (
 	TriggerParametersFrom Trigger = "ParametersFrom"
 	TriggerOnFailure      Trigger = "OnFailure"
 	TriggerDeletion       Trigger = "Deletion"
+	// TriggerTakeover marks, in the history, the last run that KUDO made.
+	TriggerTakeover Trigger = "Takeover"
 )
 
 // Approval releases one step of a run.

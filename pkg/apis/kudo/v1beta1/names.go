@@ -91,4 +91,6 @@ const (
 	ReasonCancelled  = "Cancelled"
 	ReasonTimedOut   = "TimedOut"
 	ReasonSuperseded = "Superseded"
+	// ReasonSkipped is a cleanup plan that could not run, or was told not to.
+	ReasonSkipped = "Skipped"
 )
