@@ -100,11 +100,7 @@ func serve(ctx context.Context) (err error) {
 }
 
 func runCommand(ctx context.Context, kubeconfig string) error {
-	kubectl, err := localcluster.Program(ctx, "kubectl")
-	if err != nil {
-		return err
-	}
-	if err := os.Setenv("PATH", os.Getenv("PATH")+string(os.PathListSeparator)+filepath.Dir(kubectl)); err != nil {
+	if err := localcluster.PutKubectlOnPath(ctx); err != nil {
 		return err
 	}
 	cmd := exec.CommandContext(ctx, flag.Arg(0), flag.Args()[1:]...)

@@ -18,6 +18,12 @@ import (
 	"k8s.io/client-go/util/keyutil"
 )
 
+// ServiceRange holds the addresses of Services.
+const ServiceRange = "10.96.0.0/16"
+
+// serviceIP, the first of that range, is where pods reach the API server.
+var serviceIP = net.IPv4(10, 96, 0, 1)
+
 // Options configures a cluster.
 type Options struct {
 	// Dir holds the cluster's data, credentials and logs, and is left in place by Stop.
@@ -126,7 +132,7 @@ func (c *Cluster) writeCredentials() error {
 		return err
 	}
 	var servingKey []byte
-	if c.certificate, servingKey, err = cert.GenerateSelfSignedCertKey(host, nil, []string{"kubernetes.default.svc"}); err != nil {
+	if c.certificate, servingKey, err = cert.GenerateSelfSignedCertKey(host, []net.IP{serviceIP}, []string{"kubernetes.default.svc"}); err != nil {
 		return err
 	}
 	signingKey, err := keyutil.MakeEllipticPrivateKeyPEM()
@@ -174,7 +180,7 @@ func (c *Cluster) StartAPIServer(ctx context.Context) error {
 		"--etcd-servers=" + c.etcdURL,
 		"--bind-address=" + host, "--advertise-address=" + host, "--secure-port=" + port,
 		"--endpoint-reconciler-type=none",
-		"--service-cluster-ip-range=10.96.0.0/16",
+		"--service-cluster-ip-range=" + ServiceRange,
 		"--tls-cert-file=" + c.path("apiserver.crt"), "--tls-private-key-file=" + c.path("apiserver.key"),
 		"--token-auth-file=" + c.path("tokens.csv"),
 		"--authentication-token-webhook-config-file=" + c.path("token-webhook.yaml"),

@@ -51,6 +51,15 @@ func Program(ctx context.Context, name string) (string, error) {
 	return i.program(ctx, name)
 }
 
+// PutKubectlOnPath makes this process and its children find the kubectl that Program returns.
+func PutKubectlOnPath(ctx context.Context) error {
+	kubectl, err := Program(ctx, "kubectl")
+	if found, _ := exec.LookPath("kubectl"); err != nil || found == kubectl {
+		return err
+	}
+	return os.Setenv("PATH", filepath.Dir(kubectl)+string(os.PathListSeparator)+os.Getenv("PATH"))
+}
+
 type installer struct {
 	root       string
 	version    string // empty for whatever is on PATH, else the default
@@ -99,8 +108,9 @@ func (i installer) install(ctx context.Context, name, version, bin string) error
 	micromamba, missing := exec.LookPath("micromamba")
 	switch {
 	case name == "etcd":
-		err = run(exec.CommandContext(ctx, "go", "-C", filepath.Join(i.root, "hack", "etcd"),
-			"build", "-o", filepath.Join(scratch, name), "go.etcd.io/etcd/server/v3"))
+		build := exec.CommandContext(ctx, "go", "build", "-o", filepath.Join(scratch, name), "go.etcd.io/etcd/server/v3")
+		build.Dir, build.Env = filepath.Join(i.root, "hack", "etcd"), append(os.Environ(), "CGO_ENABLED=0")
+		err = run(build)
 	case missing == nil:
 		prefix := filepath.Join(scratch, "conda")
 		from = filepath.Join(prefix, "bin")

@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -36,6 +37,16 @@ func Root(t testing.TB, elements ...string) string {
 	root, err := localcluster.Root()
 	must(t, err)
 	return filepath.Join(root, filepath.Join(elements...))
+}
+
+// Shared returns the path of a file among KUDO's test cases and packages, which live outside the checkout:
+// in $SHARED, or else in ../shared.
+func Shared(t testing.TB, elements ...string) string {
+	t.Helper()
+	path := filepath.Join(cmp.Or(os.Getenv("SHARED"), Root(t, "..", "shared")), filepath.Join(elements...))
+	_, err := os.Stat(path)
+	must(t, err)
+	return path
 }
 
 func build(name string) (string, error) {
