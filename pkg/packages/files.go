@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path"
 	"strings"
 )
@@ -110,6 +111,16 @@ func (c *collector) addTree(fsys fs.FS, prefix string, wanted func(name string) 
 		}
 		return c.addFile(fsys, name, path.Join(prefix, name))
 	})
+}
+
+// addDir is addTree for a folder on disk.
+func (c *collector) addDir(dir, prefix string, wanted func(name string) bool) error {
+	// A root keeps a link in someone else's package from reading this user's files.
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(c.addTree(root.FS(), prefix, wanted), root.Close())
 }
 
 // isLitter matches what editors, version control and desktops leave in a folder.

@@ -21,7 +21,11 @@ func Load(name string) (*Package, error) {
 		return nil, err
 	}
 	if info.IsDir() {
-		return loadDir(name)
+		draft, err := Open(name)
+		if err != nil {
+			return nil, err
+		}
+		return draft.Package, nil
 	}
 	if filepath.Base(name) == OperatorFile {
 		return nil, fmt.Errorf("package %s: name the folder that holds %s, not the file", name, OperatorFile)
@@ -34,32 +38,18 @@ func Load(name string) (*Package, error) {
 	return LoadArchive(file, name)
 }
 
-func loadDir(dir string) (*Package, error) {
-	// A root keeps a link in someone else's package from reading this user's files.
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = root.Close() }()
-	p, err := LoadFS(root.FS(), dir)
-	if err != nil {
-		return nil, err
-	}
-	p.dir = dir
-	return p, nil
-}
-
 // LoadFS reads the package at the root of a file system. origin names it in messages.
 func LoadFS(fsys fs.FS, origin string) (*Package, error) {
 	collected := newCollector()
-	err := collected.addTree(fsys, "", func(name string) bool {
-		top, _, _ := strings.Cut(name, "/")
-		return name == OperatorFile || name == ParamsFile || top == TemplatesDir
-	})
-	if err != nil {
+	if err := collected.addTree(fsys, "", isPackageFile); err != nil {
 		return nil, fmt.Errorf("package %s: %w", origin, err)
 	}
 	return parse(collected.files, origin)
+}
+
+func isPackageFile(name string) bool {
+	top, _, _ := strings.Cut(name, "/")
+	return name == OperatorFile || name == ParamsFile || top == TemplatesDir
 }
 
 // LoadArchive reads the package in a .tgz. origin names it in messages.

@@ -55,7 +55,7 @@ func (v *verifier) checkUses() {
 func (v *verifier) checkTemplatesUsed() {
 	used := map[string]bool{v.Operator.Spec.NamespaceManifest: true}
 	for _, task := range v.spec.Tasks {
-		for _, name := range append([]string{task.Spec.Pod, task.Spec.ParameterFile, task.Spec.Values}, task.Spec.Resources...) {
+		for _, name := range TemplatesOf(&task) {
 			used[name] = true
 		}
 	}

@@ -2,6 +2,7 @@ package yamldoc
 
 import (
 	"iter"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -76,4 +77,25 @@ func (p Place) Index(i int) Place {
 		return Place{Line: p.Line}
 	}
 	return Place{Node: p.Node.Content[i], Line: p.Node.Content[i].Line}
+}
+
+// needsQuotes matches text that the encoder would leave bare or in a block, and not read back the same.
+var needsQuotes = regexp.MustCompile(`^<<$|^\s|[\x{85}\x{2028}\x{2029}]`)
+
+// Unstyled copies a value without its layout. It encodes in block style, with
+// quotes only where they matter.
+func Unstyled(n *yaml.Node) *yaml.Node {
+	out := &yaml.Node{Kind: n.Kind, Value: n.Value, Tag: n.Tag}
+	for _, child := range n.Content {
+		out.Content = append(out.Content, Unstyled(child))
+	}
+	// The encoder quotes by YAML 1.2's rules, but Kubernetes reads by those of 1.1.
+	_, isBoolWord := Bool(n.Value)
+	switch {
+	case IsNull(n):
+		out.Value = "null"
+	case n.Tag == mergeTag, n.Tag == "!!str" && (needsQuotes.MatchString(n.Value) || isBoolWord && !IsPlain(n)):
+		out.Tag, out.Style = "!!str", yaml.DoubleQuotedStyle
+	}
+	return out
 }

@@ -40,6 +40,11 @@ func (r *Repository) Locate(ref string) string {
 	return target.String()
 }
 
+// Public is Locate without credentials, for an index that others will read.
+func (r *Repository) Public(ref string) string {
+	return Redact(r.Locate(ref))
+}
+
 // Config is the user's list of repositories, in KUDO's format.
 type Config struct {
 	RepoVersion string `json:"repoVersion"`
@@ -104,6 +109,15 @@ func (c *Config) Add(repository Repository) error {
 		return fmt.Errorf("repository %q already exists with another URL; remove it first", repository.Name)
 	}
 	c.Context = cmp.Or(c.Context, repository.Name)
+	return nil
+}
+
+// Use makes a repository the one that names are looked up in.
+func (c *Config) Use(name string) error {
+	if _, err := c.Get(name); err != nil {
+		return err
+	}
+	c.Context = name
 	return nil
 }
 
