@@ -19,7 +19,8 @@ type Input struct {
 	Parameters map[string]string
 	// Once holds the values that earlier renders passed to `once`.
 	Once map[string]string
-	// Profile looks up the profile of a UserData task. Its error is wrapped, not replaced.
+	// Profile looks up the profile of a UserData task. Its error is wrapped, not
+	// replaced. Without it, only the embedded default profiles are found.
 	Profile func(name string) (*planwright.OperatingSystemProfile, error)
 }
 
@@ -107,7 +108,6 @@ const (
 	ReasonUnknownTask        = "UnknownTaskName"
 	ReasonTaskBuild          = "TaskBuildError"
 	ReasonTaskRendering      = "TaskRenderingError"
-	ReasonTaskEnhancement    = "TaskEnhancementError"
 	ReasonToggleTask         = "ToggleTaskError"
 	ReasonResourceUnmarshal  = "ResourceUnmarshalError"
 	ReasonResourceValidation = "ResourceValidationError"

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"reflect"
 	"strings"
 	"text/template"
@@ -35,9 +36,12 @@ type execution struct {
 
 func (s *Set) newMachine() any {
 	m := &machine{}
-	funcs := template.FuncMap{
-		stepHook: m.step, enterHook: m.enter, leaveHook: m.leave, readHook: m.read, madeHook: m.made,
-		recallHook: m.recall, rememberHook: m.remember,
+	funcs := template.FuncMap{stepHook: m.step, enterHook: m.enter, leaveHook: m.leave, readHook: m.read, madeHook: m.made}
+	for name := range s.lookups {
+		funcs[name] = func(key string) (string, error) { return m.lookUp(name, key) }
+	}
+	if s.lookups[recallHook] {
+		funcs[recallHook], funcs[rememberHook] = m.recall, m.remember
 	}
 	for name, f := range s.funcs {
 		funcs[name] = m.guard(name, f)
@@ -75,6 +79,17 @@ func (e *execution) allocate(bytes int) error {
 		return errAllocated
 	}
 	return e.spend(bytes / bytesPerStep)
+}
+
+func (e *execution) lookUp(function, key string) (string, error) {
+	lookup := e.Lookups[function]
+	if lookup == nil {
+		return "", errors.New("it is not available here")
+	}
+	if err := e.spend(callSteps + len(key)/bytesPerStep); err != nil {
+		return "", err
+	}
+	return lookup(key)
 }
 
 // step pays for a loop body or a template that is about to run.

@@ -43,6 +43,8 @@ var (
 type Session struct {
 	// Once backs the `once` function. Without it, calling `once` is an error.
 	Once *Once
+	// Lookups backs the functions named to ParseForSession. One may itself call Execute.
+	Lookups map[string]func(key string) (string, error)
 
 	steps, allocated, output int
 	// elapsed counts only time inside templates, not the caller's between them.

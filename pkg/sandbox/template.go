@@ -20,8 +20,9 @@ var errActions = fmt.Errorf("%w: more than %d actions or variables; split the te
 type Set struct {
 	trees     map[string]*parse.Tree
 	templates map[string]*Template
-	// funcs holds only the functions that the templates call.
+	// funcs and lookups hold only the functions that the templates call.
 	funcs    map[string]function
+	lookups  map[string]bool
 	mutates  bool
 	machines sync.Pool
 }
@@ -35,36 +36,36 @@ type Template struct {
 // Parse parses one template, in which a missing map key is an error. The extra
 // functions are added to the sandbox's, or replace them. The error is an *Error.
 func Parse(name, text string, extra template.FuncMap) (*Template, error) {
-	return parseOne(name, text, extra, nil)
-}
-
-// ParseWithOnce is Parse for a template that may call `once`. See Session.Once.
-func ParseWithOnce(name, text string) (*Template, error) {
-	return parseOne(name, text, nil, map[string]any{recallHook: true})
-}
-
-// ParseSet is Parse for several templates, by name, that may include each other.
-func ParseSet(texts map[string]string, extra template.FuncMap) (*Set, error) {
-	return parseSet(texts, extra, nil)
-}
-
-func parseOne(name, text string, extra template.FuncMap, hooks map[string]any) (*Template, error) {
-	set, err := parseSet(map[string]string{name: text}, extra, hooks)
+	set, err := ParseSet(map[string]string{name: text}, extra)
 	if err != nil {
 		return nil, err
 	}
 	return set.Lookup(name), nil
 }
 
-func parseSet(texts map[string]string, extra template.FuncMap, hooks map[string]any) (*Set, error) {
-	set := &Set{trees: map[string]*parse.Tree{}, templates: map[string]*Template{}, funcs: map[string]function{}}
+// ParseForSession is Parse for a template that may call `once` and the named
+// functions of Session.Lookups.
+func ParseForSession(name, text string, lookups ...string) (*Template, error) {
+	extra := template.FuncMap{recallHook: sessionBound{}}
+	for _, lookup := range lookups {
+		extra[lookup] = sessionBound{}
+	}
+	return Parse(name, text, extra)
+}
+
+// sessionBound stands in for a function that the Session provides.
+type sessionBound struct{}
+
+// ParseSet is Parse for several templates, by name, that may include each other.
+func ParseSet(texts map[string]string, extra template.FuncMap) (*Set, error) {
+	set := &Set{trees: map[string]*parse.Tree{}, templates: map[string]*Template{}, funcs: map[string]function{}, lookups: map[string]bool{}}
 	set.machines.New = set.newMachine
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
 		text := texts[name]
 		if strings.Count(text, "{{") > MaxActions || strings.Count(text, "$") > MaxActions {
 			return nil, explain(name, errActions)
 		}
-		trees, err := parse.Parse(name, text, "", "", library(), builtins, extra, hooks)
+		trees, err := parse.Parse(name, text, "", "", library(), builtins, extra)
 		if err != nil {
 			return nil, explain(name, err)
 		}
@@ -87,7 +88,9 @@ func (s *Set) add(tree *parse.Tree, extra template.FuncMap) error {
 		return err
 	}
 	for name := range called {
-		if f, ok := lookUp(name, extra); ok {
+		if _, bound := extra[name].(sessionBound); bound {
+			s.lookups[name] = true
+		} else if f, ok := lookUp(name, extra); ok {
 			s.funcs[name] = f
 			s.mutates = s.mutates || f.mutates
 		}

@@ -1,0 +1,125 @@
+package render
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+)
+
+// finish checks a manifest, converts it from a removed API and decorates it.
+func (r *renderer) finish(template string, manifest map[string]any, action Action, at place) (Object, error) {
+	if r.objects++; r.objects > MaxObjects {
+		return Object{}, errObjects
+	}
+	if err := checkName(manifest); err != nil {
+		return Object{}, err
+	}
+	object := Object{Template: template, Manifest: manifest}
+	return object, r.decorate(object.Manifest, at)
+}
+
+func checkName(manifest map[string]any) error {
+	metadata := mapAt(manifest, "metadata")
+	switch {
+	case textAt(metadata, "name") != "":
+		return nil
+	case metadata["name"] != nil && metadata["name"] != "":
+		return errors.New("metadata.name must be text; put it in quotes")
+	case metadata["generateName"] != nil:
+		return errors.New("generateName is not supported; set metadata.name (each run gets a new Job of that name)")
+	default:
+		return fmt.Errorf("the %s has no metadata.name", manifest["kind"])
+	}
+}
+
+// decorate adds KUDO's labels and annotations. They override the author's.
+func (r *renderer) decorate(manifest map[string]any, at place) error {
+	labels := map[string]any{
+		kudo.HeritageLabel: kudo.Heritage,
+		kudo.OperatorLabel: kudo.LabelValue(r.version.Spec.Operator.Name),
+		kudo.InstanceLabel: kudo.LabelValue(r.in.Name),
+	}
+	annotations := map[string]any{
+		kudo.PlanAnnotation:  r.plan,
+		kudo.PhaseAnnotation: at.phase,
+		kudo.StepAnnotation:  at.step,
+	}
+	if r.in.RunUID != "" {
+		annotations[kudo.PlanUIDAnnotation] = string(r.in.RunUID)
+	}
+	if err := addMetadata(manifest, labels, annotations); err != nil {
+		return err
+	}
+	// Only what is stable goes into a pod template: a change there restarts pods.
+	if pod := podTemplate(manifest); pod != nil {
+		version := map[string]any{kudo.OperatorVersionAnnotation: r.version.Spec.Version}
+		if err := addMetadata(pod, labels, version); err != nil {
+			return fmt.Errorf("pod template: %w", err)
+		}
+	}
+	if kind := kindOf(manifest); kind.Group == "apps" && kind.Kind == "StatefulSet" {
+		for _, claim := range mapsIn(mapAt(manifest, "spec"), "volumeClaimTemplates") {
+			if err := addMetadata(claim, labels, nil); err != nil {
+				return fmt.Errorf("volumeClaimTemplates: %w", err)
+			}
+		}
+	}
+	return nil
+}
+
+// podTemplate returns the pod template that KUDO decorates, or nil.
+func podTemplate(manifest map[string]any) map[string]any {
+	switch kind := kindOf(manifest); kind.Kind {
+	case "ReplicaSet", "ReplicationController", "DaemonSet":
+		// KUDO matches these in any group.
+	case "Deployment", "StatefulSet":
+		if kind.Group != "apps" {
+			return nil
+		}
+	case "Job", "CronJob":
+		if kind.Group != "batch" {
+			return nil
+		}
+		if kind.Kind == "CronJob" {
+			return mapAt(manifest, "spec", "jobTemplate", "spec", "template")
+		}
+	default:
+		return nil
+	}
+	return mapAt(manifest, "spec", "template")
+}
+
+func addMetadata(object, labels, annotations map[string]any) error {
+	if object["metadata"] != nil && mapAt(object, "metadata") == nil {
+		return errors.New("metadata must be a map")
+	}
+	metadata := ensureMap(object, "metadata")
+	if err := addText(metadata, "labels", labels); err != nil {
+		return err
+	}
+	return addText(metadata, "annotations", annotations)
+}
+
+func addText(metadata map[string]any, field string, added map[string]any) error {
+	if metadata[field] != nil && mapAt(metadata, field) == nil {
+		return fmt.Errorf("metadata.%s must be a map", field)
+	}
+	if len(added) == 0 {
+		return nil
+	}
+	entries := ensureMap(metadata, field)
+	maps.Copy(entries, added)
+	var wrong []string
+	for key, value := range entries {
+		if _, ok := value.(string); !ok {
+			wrong = append(wrong, key)
+		}
+	}
+	if len(wrong) > 0 {
+		return fmt.Errorf("the value of %q in metadata.%s must be text; put it in quotes", slices.Min(wrong), field)
+	}
+	return nil
+}
