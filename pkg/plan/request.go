@@ -34,9 +34,14 @@ func (s *scheduler) storedRun() kudo.PlanExecution {
 	if !s.Unadmitted {
 		return run
 	}
-	// Of a run that nobody vouched for, only one that KUDO was in the middle of goes on.
+	// A run that nobody vouched for goes on only if it has begun, or applies an edit of the spec.
 	status := s.Old.Status.PlanStatus[run.PlanName]
-	if run.UID == "" || run.UID != status.UID || status.Status.IsTerminal() || run.Status.IsTerminal() {
+	begun := run.UID == status.UID
+	switch {
+	case run.UID == "" || run.Status.IsTerminal() || begun && status.Status.IsTerminal():
+		return kudo.PlanExecution{}
+	case !begun && (s.version == nil || !s.version.Maintains(run.PlanName)):
+		s.warn("plan %q was scheduled without admission and will not run; trigger it again if it is needed", run.PlanName)
 		return kudo.PlanExecution{}
 	}
 	return kudo.PlanExecution{PlanName: run.PlanName, UID: run.UID, Cancel: run.Cancel}

@@ -48,6 +48,9 @@ func Schedule(e Edit) (Decision, error) {
 	if err := decide(); err != nil {
 		return Decision{}, err
 	}
+	if s.Started && s.Spec.PlanExecution.Trigger != kudo.TriggerManual && len(s.Spec.ParametersFrom) > 0 && s.Spec.ServiceAccountName == "" {
+		s.warn("without spec.serviceAccountName, a changed value in spec.parametersFrom runs no plan by itself")
+	}
 	return s.Decision, nil
 }
 
