@@ -1,0 +1,255 @@
+package resource
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// A Rejection is a refusal that waiting cannot cure.
+type Rejection struct {
+	// Immutable means that the object is refused only as a change to the one that exists.
+	Immutable bool
+	// Fields are the fields at fault, where they are known.
+	Fields []string
+	// Err names the object and the fields.
+	Err error
+}
+
+func (r *Rejection) Error() string { return r.Err.Error() }
+
+// Unwrap returns Err.
+func (r *Rejection) Unwrap() error { return r.Err }
+
+func rejectField(obj *unstructured.Unstructured, field, problem string) *Rejection {
+	return &Rejection{Fields: []string{field}, Err: fmt.Errorf("%s is invalid: %s %s", describe(obj), field, problem)}
+}
+
+// isPermanent reports whether the server will refuse the same request again.
+func isPermanent(err error) bool {
+	if err == nil {
+		return false
+	}
+	message := err.Error()
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) ||
+		// These come as a 500, except for the last, which is a 403.
+		strings.Contains(message, schemaError) ||
+		strings.Contains(message, "failed to convert new object") && !strings.Contains(message, "conversion webhook") ||
+		strings.Contains(message, "request is too large") || strings.Contains(message, "message larger than max") ||
+		strings.Contains(message, "must support resize")
+}
+
+// isConflictOn tells a conflict on the object from one on, say, a quota that it counts against.
+func isConflictOn(err error, obj *unstructured.Unstructured) bool {
+	if !apierrors.IsConflict(err) {
+		return false
+	}
+	details := statusOf(err).Details
+	return details != nil && details.Name == obj.GetName() && (details.Kind != "resourcequotas" || obj.GetKind() == "ResourceQuota")
+}
+
+func statusOf(err error) metav1.Status {
+	var status apierrors.APIStatus
+	if errors.As(err, &status) {
+		return status.Status()
+	}
+	return metav1.Status{}
+}
+
+func causesOf(err error) []metav1.StatusCause {
+	if details := statusOf(err).Details; details != nil {
+		return details.Causes
+	}
+	return nil
+}
+
+func hasCauseOn(err error, field string) bool {
+	return slices.ContainsFunc(causesOf(err), func(c metav1.StatusCause) bool { return c.Field == field })
+}
+
+// classify turns the error of a write into a Rejection or a transient error.
+// Either names the object, and is free of the values that the server echoed.
+func classify(err error, manifest *unstructured.Unstructured) error {
+	if err == nil {
+		return nil
+	}
+	if isPermanent(err) {
+		fields, problems := problemsOf(err, manifest)
+		return &Rejection{Fields: fields, Err: fmt.Errorf("%s is invalid: %s", describe(manifest), problems)}
+	}
+	if status := statusOf(err); status.Code != 0 {
+		// Still a StatusError, so that callers can tell a 403 from a 409.
+		status = *status.DeepCopy()
+		status.Message = scrub(status.Message, manifest)
+		err = &apierrors.StatusError{ErrStatus: status}
+	}
+	return fmt.Errorf("applying %s: %w", describe(manifest), err)
+}
+
+// maxProblems is how many problems one message lists.
+const maxProblems = 8
+
+// problemsOf returns the fields that a permanent error names, and its message.
+func problemsOf(err error, manifest *unstructured.Unstructured) (fields []string, message string) {
+	var problems []string
+	add := func(field, problem string) {
+		if field != "" {
+			field = strings.Replace(field, "<nil>", "the object", 1)
+			fields = append(fields, field)
+			problem = field + ": " + problem
+		}
+		problems = append(problems, scrub(problem, manifest))
+	}
+	for _, cause := range causesOf(err) {
+		add(cause.Field, withoutValue(cause.Message))
+	}
+	for _, fault := range schemaFaults(err) {
+		field, problem, _ := strings.Cut(fault[1:], ": ")
+		if problem, _, _ = strings.Cut(problem, ", got "); problem == "expected string" {
+			problem += "; put the value in quotes"
+		}
+		add(field, problem)
+	}
+	if len(problems) == 0 && strings.Contains(err.Error(), "quantit") {
+		for _, field := range spell(badQuantities(manifest.Object, nil)) {
+			add(field, "not a quantity, such as 500m or 2Gi")
+		}
+	}
+	if len(problems) == 0 {
+		add("", err.Error())
+	}
+	if problems = slices.Compact(problems); len(problems) > maxProblems {
+		problems = append(problems[:maxProblems], fmt.Sprintf("and %d more", len(problems)-maxProblems))
+	}
+	return slices.Compact(fields), strings.Join(problems, "; ")
+}
+
+// badQuantities finds what the server reports without saying where it is.
+func badQuantities(value any, at path) []path {
+	var found []path
+	switch v := value.(type) {
+	case map[string]any:
+		for field, child := range v {
+			found = append(found, badQuantities(child, at.with(step{field: field}))...)
+		}
+	case []any:
+		for i, item := range v {
+			s, _ := everything.picks(i, item)
+			found = append(found, badQuantities(item, at.with(s))...)
+		}
+	default:
+		if _, ok := asQuantity(v); !ok && holdsQuantity(at) {
+			found = append(found, at)
+		}
+	}
+	return found
+}
+
+// withoutValue removes the refused value from a cause. It may be a parameter
+// that came from a Secret, or a whole pod template with several of them.
+func withoutValue(cause string) string {
+	cause, _, _ = strings.Cut(cause, "\n") // A Pod's refusal goes on with a diff.
+	verdict, rest, _ := strings.Cut(cause, ": ")
+	if verdict != "Invalid value" && verdict != "Unsupported value" {
+		return cause
+	}
+	decoder := json.NewDecoder(strings.NewReader(rest))
+	if literal, err := strconv.QuotedPrefix(rest); err == nil {
+		return verdict + rest[len(literal):]
+	} else if decoder.Decode(&json.RawMessage{}) == nil {
+		return verdict + rest[decoder.InputOffset():]
+	} else if end := strings.LastIndex(rest, "}: "); end >= 0 {
+		return verdict + rest[end+1:] // Older servers print Go syntax.
+	}
+	return cause
+}
+
+// minScrubbed is the length below which a value is removed only where it is
+// quoted, as "a" or "1" would otherwise be found all over the message.
+const minScrubbed = 4
+
+// scrub removes a Secret's values, plain and encoded, from a message. An
+// admission webhook or policy may have put them there.
+func scrub(message string, manifest *unstructured.Unstructured) string {
+	if kindOf(manifest) != secretKind {
+		return message
+	}
+	var values []string
+	for _, value := range mapAt(manifest.Object, "data") {
+		decoded, _ := base64.StdEncoding.DecodeString(text(value)) // checkManifest has vouched for it.
+		plain := string(decoded)
+		quoted := strconv.Quote(plain)
+		values = append(values, text(value), plain, strings.TrimSpace(plain), quoted[1:len(quoted)-1])
+	}
+	// Longest first, in case one value holds another.
+	slices.SortFunc(values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
+	for _, value := range values {
+		if len(value) >= minScrubbed {
+			pairs = append(pairs, value, "[redacted]")
+		} else if value != "" {
+			pairs = append(pairs, `"`+value+`"`, "[redacted]")
+		}
+	}
+	return strings.NewReplacer(pairs...).Replace(message)
+}
+
+var immutableWording = regexp.MustCompile(
+	`(?i)immutable|updates to .* are forbidden|(may not|cannot|can not) (be )?(change|updated|modified)|oldSelf`)
+
+func saysImmutable(err error) bool {
+	return slices.ContainsFunc(causesOf(err), func(c metav1.StatusCause) bool {
+		return immutableWording.MatchString(withoutValue(c.Message))
+	})
+}
+
+// mutableSpec lists what may change in the kinds whose refusals blame all of spec.
+var mutableSpec = map[string][]string{
+	statefulSetKind.Kind: {
+		"replicas", "ordinals", "template", "updateStrategy", "revisionHistoryLimit",
+		"persistentVolumeClaimRetentionPolicy", "minReadySeconds",
+	},
+	claimKind.Kind: {"volumeAttributesClassName"},
+}
+
+// immutable describes a refused change by the fields that it would have changed.
+func immutable(refusal error, manifest, live *unstructured.Unstructured) *Rejection {
+	all := managersOf(live)
+	manifest = expected(manifest, live, all)
+	changed := differences(manifest, live, all, func(path) bool { return false })
+	if i := slices.IndexFunc(all, manager.isOurs); i >= 0 {
+		changed = append(changed, additions(all[i], manifest, live)...)
+	}
+	var fields []string
+	for _, cause := range causesOf(refusal) {
+		blamed, _ := parsePath(strings.TrimPrefix(cause.Field, "<nil>")) // No path blames the whole object.
+		named := spell(slices.DeleteFunc(slices.Clone(changed), func(p path) bool {
+			mutable := func(field string) bool { return p.within("spec", field) }
+			return !p.within(blamed.fields()...) || len(blamed) == 0 && p.within("metadata") ||
+				cause.Field == "spec" && slices.ContainsFunc(mutableSpec[live.GetKind()], mutable)
+		}))
+		if len(named) == 0 && len(blamed) > 0 {
+			named = []string{cause.Field}
+		}
+		fields = append(fields, named...)
+	}
+	slices.Sort(fields)
+	fields = slices.Compact(fields)
+	_, problems := problemsOf(refusal, manifest)
+	shown := cmp.Or(strings.Join(fields[:min(len(fields), maxProblems)], ", "), "a field")
+	return &Rejection{
+		Immutable: true,
+		Fields:    fields,
+		Err:       fmt.Errorf("%s: %s cannot be changed once set (%s)", describe(manifest), shown, problems),
+	}
+}

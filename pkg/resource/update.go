@@ -1,0 +1,279 @@
+package resource
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+)
+
+// Update is a plan's write to the object that live is a copy of; it fails with
+// ErrGone if that one no longer exists. It keeps the live values of
+// ignore-fields and of replicas that are not rendered, and what others added.
+func (c *Client) Update(ctx context.Context, kind Kind, desired, live *unstructured.Unstructured) (Applied, error) {
+	return c.update(ctx, update{kind: kind, desired: desired}, live)
+}
+
+// Repair is an Update that also removes what kubectl added outside metadata,
+// and leaves replicas that were set through /scale.
+func (c *Client) Repair(ctx context.Context, kind Kind, desired, live *unstructured.Unstructured) (Applied, error) {
+	return c.update(ctx, update{kind: kind, desired: desired, repair: true}, live)
+}
+
+// Adopt is an Update that takes the place of whoever applied the object before,
+// so that the fields which only they set go. Other controllers' fields stay.
+// It fails with a conflict if live is stale, so two adopters cannot both win.
+func (c *Client) Adopt(ctx context.Context, kind Kind, desired, live *unstructured.Unstructured) (Applied, error) {
+	u := update{kind: kind, desired: desired, adopt: true}
+	applied, err := c.update(ctx, u, live)
+	if err == nil && slices.ContainsFunc(managersOf(applied.Object), func(m manager) bool { return m.name() == firstApplyManager }) &&
+		len(managersOf(live)) == 0 {
+		return c.update(ctx, u, applied.Object)
+	}
+	return applied, err
+}
+
+// firstApplyManager is given the fields of an object that had no managers until our apply.
+const firstApplyManager = "before-first-apply"
+
+// maxStaleRetries is how often an update starts over from a fresh read.
+const maxStaleRetries = 4
+
+// An update is one call of Update, Repair, Adopt or DryRun.
+type update struct {
+	kind          Kind
+	desired       *unstructured.Unstructured
+	repair, adopt bool
+	dryRun        []string
+}
+
+func (c *Client) update(ctx context.Context, u update, live *unstructured.Unstructured) (Applied, error) {
+	manifest := normalize(u.desired)
+	if err := checkManifest(manifest); err != nil {
+		return Applied{}, err
+	}
+	gone := fmt.Errorf("%s %w", describe(manifest), ErrGone)
+	for retries := 0; ; retries++ {
+		applied, err := c.attempt(ctx, u, live)
+		switch {
+		case err == nil:
+			return applied, nil
+		case hasCauseOn(err, "metadata.uid"):
+			return Applied{}, gone
+		case !isConflictOn(err, manifest) && !apierrors.IsNotFound(err):
+			return Applied{}, c.explain(ctx, u.kind, err, manifest, live)
+		}
+		fresh, readErr := c.Get(ctx, u.kind, live.GetNamespace(), live.GetName())
+		switch {
+		case readErr != nil:
+			return Applied{}, readErr
+		case fresh == nil || fresh.GetUID() != live.GetUID():
+			return Applied{}, gone
+		case u.adopt || retries == maxStaleRetries || fresh.GetResourceVersion() == live.GetResourceVersion():
+			return Applied{}, classify(err, manifest)
+		}
+		live = fresh
+	}
+}
+
+// attempt makes the update from one reading of the object.
+func (c *Client) attempt(ctx context.Context, u update, live *unstructured.Unstructured) (Applied, error) {
+	// Before a takeover removes the hash. A plan that brings nothing new leaves the scale alone too.
+	hash := hashOf(c.hashKey, normalize(u.desired))
+	keepScale := u.repair || hash == setting(live, AppliedHashAnnotation)
+	if u.dryRun != nil {
+		return c.preview(ctx, u, live, keepScale)
+	}
+	send := func(to *unstructured.Unstructured) (Applied, error) {
+		manifest := u.manifestFor(to, keepScale)
+		annotate(manifest, AppliedHashAnnotation, hash)
+		return c.apply(ctx, u.kind, manifest, nil)
+	}
+
+	current, err := c.takeOver(ctx, u.kind, live, u.leftovers(live))
+	if err != nil {
+		return Applied{}, err
+	}
+	applied, err := send(current)
+	if apierrors.IsInvalid(err) && !isStorage(live) && !saysImmutable(err) {
+		if t := u.obstacles(current, err); len(t.taken) > 0 {
+			cleared, takeErr := c.takeOver(ctx, u.kind, current, t)
+			if takeErr != nil {
+				return Applied{}, takeErr
+			}
+			current = cleared
+			applied, err = send(current)
+		}
+	}
+	if isPermanent(err) && current != live {
+		// Hand the fields back, or a later apply would remove them for no reason.
+		if _, undoErr := c.setManagers(ctx, u.kind, current, managersOf(live)); undoErr != nil {
+			return Applied{}, undoErr
+		}
+	}
+	return applied, err
+}
+
+// preview is the attempt of a dry run, which cannot take fields over first.
+func (c *Client) preview(ctx context.Context, u update, live *unstructured.Unstructured, keepScale bool) (Applied, error) {
+	manifest := u.manifestFor(live, keepScale)
+	if hash := setting(live, AppliedHashAnnotation); hash != "" {
+		annotate(manifest, AppliedHashAnnotation, hash)
+	}
+	field := abandonedRollingUpdate(manifest, live)
+	strategy := fieldPath("spec", field)
+	wanted := strategy.get(manifest.Object)
+	if field != "" {
+		keepLive(manifest, live, []path{strategy})
+	}
+	applied, err := c.apply(ctx, u.kind, manifest, u.dryRun)
+	if err == nil && field != "" {
+		strategy.set(applied.Object.Object, wanted)
+	}
+	return applied, err
+}
+
+// manifestFor returns what to apply to the live object, with its preconditions.
+func (u update) manifestFor(live *unstructured.Unstructured, keepScale bool) *unstructured.Unstructured {
+	manifest, all := normalize(u.desired), managersOf(live)
+	kept := keptPaths(manifest, live, all, keepScale)
+	leaveToOthers(manifest, live, all, kept)
+	manifest.SetUID(live.GetUID())
+	if len(kept) > 0 || u.repair || u.adopt {
+		manifest.SetResourceVersion(live.GetResourceVersion())
+	}
+	return manifest
+}
+
+// leftovers picks the fields that the apply is to remove although they are not ours.
+func (u update) leftovers(live *unstructured.Unstructured) *takeover {
+	t := newTakeover(live)
+	manifest := expected(normalize(u.desired), live, t.managers)
+	for _, m := range t.managers {
+		switch {
+		case m.isOurs() || m.subresource() != "":
+		case u.adopt && isEarlierApplier(m) && isStorage(live):
+			t.take(m, applierMarks...)
+			t.take(m, fieldPath("metadata", "ownerReferences"))
+		case u.adopt && isEarlierApplier(m):
+			t.takeAllBut(m, neverAdopted...)
+		case isStorage(live):
+		case m.name() == FieldManager, m.isKubectl() && (u.repair || u.adopt):
+			// Our own name on a plain patch is RetainClaims, for a deletion that did not happen.
+			t.take(m, additions(m, manifest, live)...)
+		}
+	}
+	if field := abandonedRollingUpdate(manifest, live); field != "" {
+		t.takeFromAll("spec", field, "rollingUpdate")
+	}
+	return t
+}
+
+func annotationPath(key string) path { return fieldPath("metadata", "annotations", key) }
+
+// applierMarks are annotations whose manager wrote the object as a whole: kubectl
+// apply, KUDO under whatever name, or a tool that restored one of our objects.
+var applierMarks = []path{
+	annotationPath(corev1.LastAppliedConfigAnnotation),
+	annotationPath(kudo.LastAppliedAnnotation),
+	annotationPath(AppliedHashAnnotation),
+}
+
+var restartedAtPath = fieldPath("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
+
+// neverAdopted are fields that a restore puts under its own manager, but that
+// are not the applier's. Losing them would restart pods or skip a clean-up.
+var neverAdopted = []path{
+	restartedAtPath,
+	annotationPath("deployment.kubernetes.io/revision"),
+	fieldPath("metadata", "finalizers"),
+	fieldPath("status"),
+}
+
+func isEarlierApplier(m manager) bool {
+	switch m.name() {
+	case "kubectl", "kubectl-create", "kubectl-client-side-apply", "kubectl-replace", "helm", firstApplyManager:
+		return true
+	}
+	return slices.ContainsFunc(applierMarks, func(p path) bool { return m.fields().at(p) != nil })
+}
+
+// abandonedRollingUpdate names the field of spec whose strategy stops being
+// RollingUpdate, if any. The settings that the server defaulted for it belong
+// to nobody, so they would stay and make the new strategy invalid.
+func abandonedRollingUpdate(manifest, live *unstructured.Unstructured) string {
+	field := "updateStrategy"
+	switch kindOf(live) {
+	case deploymentKind:
+		field = "strategy"
+	case statefulSetKind, daemonSetKind:
+	default:
+		return ""
+	}
+	wanted := mapAt(manifest.Object, "spec", field)
+	if isZero(wanted["type"]) || wanted["type"] == "RollingUpdate" || wanted["rollingUpdate"] != nil ||
+		valueAt(live.Object, "spec", field, "rollingUpdate") == nil {
+		return ""
+	}
+	return field
+}
+
+// obstacles picks what others added next to the fields that the server refused:
+// an edited port is a second port of the same name, and valueFrom excludes value.
+func (u update) obstacles(live *unstructured.Unstructured, refusal error) *takeover {
+	t := newTakeover(live)
+	manifest := expected(normalize(u.desired), live, t.managers)
+	for _, cause := range causesOf(refusal) {
+		refused, err := parsePath(cause.Field)
+		if err != nil || len(refused) < 2 {
+			continue
+		}
+		around := refused[:len(refused)-1].fields()
+		for _, m := range t.managers {
+			if !m.isOurs() && m.subresource() == "" {
+				t.take(m, slices.DeleteFunc(additions(m, manifest, live), func(p path) bool { return !p.within(around...) })...)
+			}
+		}
+	}
+	return t
+}
+
+// takeOver stores a takeover, unless it is empty, and returns the object as it then is.
+func (c *Client) takeOver(ctx context.Context, kind Kind, live *unstructured.Unstructured, t *takeover) (*unstructured.Unstructured, error) {
+	if len(t.taken) == 0 {
+		return live, nil
+	}
+	return c.setManagers(ctx, kind, live, t.result(live.GetAPIVersion()))
+}
+
+// setManagers also removes the applied hash, so that the object does not pass
+// for up to date if the apply that should follow never comes.
+func (c *Client) setManagers(ctx context.Context, kind Kind, live *unstructured.Unstructured, all managers) (*unstructured.Unstructured, error) {
+	return c.patch(ctx, kind, live, map[string]any{"metadata": map[string]any{
+		"resourceVersion": live.GetResourceVersion(),
+		"managedFields":   all,
+		"annotations":     map[string]any{AppliedHashAnnotation: nil},
+	}}, nil)
+}
+
+// explain classifies a failed update. For a change to an immutable field it
+// names the fields that differ, which the server often does not.
+func (c *Client) explain(ctx context.Context, kind Kind, refusal error, manifest, live *unstructured.Unstructured) error {
+	err := classify(refusal, manifest)
+	var rejection *Rejection
+	if !errors.As(err, &rejection) || !apierrors.IsInvalid(refusal) {
+		return err
+	}
+	// A custom kind words its rule as it likes. What is fine in a new object but
+	// not in this one is immutable all the same. A policy's refusal names no field.
+	if !saysImmutable(refusal) && (len(rejection.Fields) == 0 || c.validate(ctx, kind, manifest) != nil) {
+		return rejection
+	}
+	return immutable(refusal, manifest, live)
+}
