@@ -7,17 +7,23 @@ package metrics
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
 
+const otherPlan = "other"
+
 var (
+	plans = []string{kudo.DeployPlan, kudo.UpdatePlan, kudo.UpgradePlan, kudo.CleanupPlan, otherPlan}
+
 	registry = newRegistry()
 	factory  = promauto.With(registry)
 
@@ -47,11 +53,25 @@ var (
 		Name: "planwright_replication_lag_seconds",
 		Help: "How far this cluster is behind a ReplicationSource.",
 	}, []string{"source"})
+	instances = factory.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "planwright_instances",
+		Help: "Instances, by the status of their Ready condition. Only the leader reports them.",
+	}, []string{"ready"})
 	leader = factory.NewGauge(prometheus.GaugeOpts{
 		Name: "planwright_leader",
 		Help: "1 on the replica that runs the controllers, 0 on the others.",
 	})
 )
+
+// The counters that alerts watch start at zero, or increase() would miss their first step.
+func init() {
+	for _, plan := range plans {
+		runs.WithLabelValues(plan, "failed")
+		runs.WithLabelValues(plan, "timed_out")
+	}
+	drift.WithLabelValues("contested")
+	drift.WithLabelValues("failed")
+}
 
 func newRegistry() *prometheus.Registry {
 	r := prometheus.NewRegistry()
@@ -66,10 +86,8 @@ func Handler() http.Handler {
 
 // RunFinished counts a run that ended. Plans that a package names itself are counted as "other".
 func RunFinished(plan, outcome string, d time.Duration) {
-	switch plan {
-	case kudo.DeployPlan, kudo.UpdatePlan, kudo.UpgradePlan, kudo.CleanupPlan:
-	default:
-		plan = "other"
+	if !slices.Contains(plans, plan) {
+		plan = otherPlan
 	}
 	runs.WithLabelValues(plan, outcome).Inc()
 	runDuration.WithLabelValues(plan, outcome).Observe(d.Seconds())
@@ -102,4 +120,9 @@ func Leading(leading bool) {
 	} else {
 		leader.Set(0)
 	}
+}
+
+// Instances changes the count of Instances whose Ready condition has a status.
+func Instances(ready metav1.ConditionStatus, change int) {
+	instances.WithLabelValues(string(ready)).Add(float64(change))
 }

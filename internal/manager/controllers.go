@@ -1,0 +1,62 @@
+package manager
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/klog/v2"
+
+	"planwright.dev/planwright/pkg/admission"
+	"planwright.dev/planwright/pkg/controller/profile"
+	"planwright.dev/planwright/pkg/metrics"
+)
+
+// task runs until its context is done. An error stops every other task, and the process.
+type task func(ctx context.Context) error
+
+// lead does the leader's work until ctx is done.
+func (m *manager) lead(ctx context.Context) error {
+	if m.mode == localWebhook {
+		if err := admission.Register(ctx, m.self.Kube, m.endpoint(), m.certificate.Bundle()); err != nil {
+			return err
+		}
+	}
+	tasks, err := m.controllers(ctx)
+	if err != nil {
+		return err
+	}
+	klog.FromContext(ctx).Info("Running the controllers", "workers", m.Workers)
+	metrics.Leading(true)
+	defer metrics.Leading(false)
+
+	group, ctx := errgroup.WithContext(ctx)
+	m.informers.StartWithContext(ctx)
+	for _, run := range tasks {
+		group.Go(func() error { return run(ctx) })
+	}
+	return group.Wait()
+}
+
+// controllers builds the controllers, which register with the informers that they need.
+func (m *manager) controllers(ctx context.Context) ([]task, error) {
+	manageProfiles, err := m.chooseProfiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := countInstances(m.informers.Kudo().V1beta1().Instances().Informer()); err != nil {
+		return nil, err
+	}
+	tasks := []task{func(ctx context.Context) error {
+		<-ctx.Done()
+		return nil
+	}}
+
+	if manageProfiles {
+		profiles, err := profile.New(m.bookkeeper.Kudo, m.informers.Planwright().V1alpha1().OperatingSystemProfiles())
+		if err != nil {
+			return nil, err
+		}
+		tasks = append(tasks, profiles.Run)
+	}
+	return tasks, nil
+}
