@@ -4,11 +4,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"planwright.dev/planwright/internal/cli/env"
+	"planwright.dev/planwright/internal/cli/initcmd"
 	"planwright.dev/planwright/internal/cli/profilecmd"
 )
 
 // verbs lists the packages that contribute commands.
 var verbs = []func(*env.Env) []*cobra.Command{
 	// One line for each package.
+	initcmd.Commands,
 	profilecmd.Commands,
 }

@@ -42,7 +42,7 @@ func Schedule(e Edit) (Decision, error) {
 		s.version = &e.NewVersion.Spec
 	}
 	decide := s.update
-	if e.Old == nil || e.Unadmitted && e.Old.DeletionTimestamp == nil && !hasRun(e.Old) {
+	if e.Old == nil || e.Unadmitted && e.Old.DeletionTimestamp == nil && !HasRun(e.Old) {
 		decide = s.install
 	}
 	if err := decide(); err != nil {
@@ -272,8 +272,8 @@ func (s *scheduler) versionMissing() error {
 	return refuse("OperatorVersion %q does not exist in namespace %q; install it first with `kubectl planwright install --skip-instance`, or name another", ref.Name, ref.Namespace)
 }
 
-// hasRun reports whether any plan of the Instance ever started, under KUDO or here.
-func hasRun(instance *kudo.Instance) bool {
+// HasRun reports whether any plan of the Instance ever started, under KUDO or here.
+func HasRun(instance *kudo.Instance) bool {
 	for _, status := range instance.Status.PlanStatus {
 		if status.Status != "" && status.Status != kudo.ExecutionNeverRun {
 			return true
