@@ -12,6 +12,7 @@ import (
 
 	"planwright.dev/planwright/internal/atomicfile"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/render"
 	"planwright.dev/planwright/pkg/yamldoc"
 )
 
@@ -80,7 +81,7 @@ func (d *Draft) AddTask(task kudo.Task) ([]string, error) {
 		return nil, fmt.Errorf("task %q already exists", task.Name)
 	}
 	started := files{}
-	for _, name := range TemplatesOf(&task) {
+	for _, name := range render.TemplatesOf(&task) {
 		if !fs.ValidPath(name) || !filepath.IsLocal(name) || !isTemplateName(name) || isLitter(name) {
 			return nil, fmt.Errorf("template %q must be a path below %s/ that ends in .yaml", name, TemplatesDir)
 		}
@@ -128,12 +129,6 @@ func (f files) write(dir string) ([]string, error) {
 		written = append(written, target)
 	}
 	return written, nil
-}
-
-// TemplatesOf names the templates that a task renders.
-func TemplatesOf(task *kudo.Task) []string {
-	names := append([]string{task.Spec.Pod, task.Spec.ParameterFile, task.Spec.Values}, task.Spec.Resources...)
-	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 func starterTemplate(task *kudo.Task, name string) []byte {

@@ -14,6 +14,7 @@ func Verify(p *Package, style ...StyleCheck) []Finding {
 	v := inspect(p)
 	v.checkStyle(style)
 	v.checkUses()
+	v.checkRenders()
 	return v.report(lint, fault)
 }
 
@@ -53,10 +54,11 @@ type verifier struct {
 func inspect(p *Package) *verifier {
 	v := &verifier{Package: p, spec: &p.Version.Spec}
 	for _, note := range p.notes {
-		v.found = append(v.found, weighed{Finding: note, weight: lint})
+		v.add(lint, note)
 	}
 	v.checkIdentity()
 	v.checkSize()
+	v.checkReferences()
 	v.checkTasks()
 	v.checkPlans()
 	v.checkParameters()
@@ -65,7 +67,11 @@ func inspect(p *Package) *verifier {
 }
 
 func (v *verifier) addf(w weight, file string, line int, format string, args ...any) {
-	v.found = append(v.found, weighed{Finding: Finding{File: file, Line: line, Message: fmt.Sprintf(format, args...)}, weight: w})
+	v.add(w, Finding{File: file, Line: line, Message: fmt.Sprintf(format, args...)})
+}
+
+func (v *verifier) add(w weight, finding Finding) {
+	v.found = append(v.found, weighed{Finding: finding, weight: w})
 }
 
 // faulted reports whether an error is already known at a line of a file.

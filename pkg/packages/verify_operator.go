@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/render"
 	"planwright.dev/planwright/pkg/yamldoc"
 )
 
@@ -59,6 +60,19 @@ func (v *verifier) checkSize() {
 		v.addf(blocker, OperatorFile, 0, "the OperatorVersion takes %d KiB, over the API server's limit of 3 MiB; split the package into dependencies", size>>10)
 	case size > etcdDefaultBytes:
 		v.addf(notice, OperatorFile, 0, "the OperatorVersion takes %d KiB, over etcd's default limit of 1.5 MiB; split the package into dependencies", size>>10)
+	}
+}
+
+// checkReferences finds what admission would refuse, and a namespaceManifest that is not there.
+func (v *verifier) checkReferences() {
+	if faults, ok := render.Check(v.spec).(interface{ Unwrap() []error }); ok {
+		for _, err := range faults.Unwrap() {
+			v.add(blocker, v.Explain(err))
+		}
+	}
+	name := v.Operator.Spec.NamespaceManifest
+	if _, exists := v.spec.Templates[name]; name != "" && !exists {
+		v.addf(fault, OperatorFile, v.operatorTop.Key("namespaceManifest").Line, "template %q does not exist; add it or correct the name", name)
 	}
 }
 

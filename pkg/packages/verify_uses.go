@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"planwright.dev/planwright/pkg/params"
+	"planwright.dev/planwright/pkg/render"
 )
 
 // variables are what every template may read.
@@ -55,7 +56,7 @@ func (v *verifier) checkUses() {
 func (v *verifier) checkTemplatesUsed() {
 	used := map[string]bool{v.Operator.Spec.NamespaceManifest: true}
 	for _, task := range v.spec.Tasks {
-		for _, name := range TemplatesOf(&task) {
+		for _, name := range render.TemplatesOf(&task) {
 			used[name] = true
 		}
 	}

@@ -16,6 +16,8 @@ type document struct {
 	manifest map[string]any
 	// line is where its content starts in the rendered text.
 	line int
+	// output is all of that text.
+	output string
 }
 
 // DocumentError is a fault in what a template rendered.
@@ -25,6 +27,8 @@ type DocumentError struct {
 	// as long as no action above it has added or removed any.
 	Line int
 	Err  error
+	// Output is the rendered text. It may hold secrets, so Error leaves it out.
+	Output string
 }
 
 func (e *DocumentError) Error() string {
@@ -33,8 +37,8 @@ func (e *DocumentError) Error() string {
 
 func (e *DocumentError) Unwrap() error { return e.Err }
 
-func documentError(template string, line int, err error) error {
-	return &DocumentError{Template: template, Line: line, Err: err}
+func documentError(template, output string, line int, err error) error {
+	return &DocumentError{Template: template, Line: line, Err: err, Output: output}
 }
 
 // documents renders a template into objects that have an apiVersion and a kind.
@@ -64,8 +68,11 @@ func (r *renderer) documents(template string, variables map[string]any) ([]docum
 			documents, err = appendObjects(documents, value, line)
 		}
 		if err != nil {
-			return nil, documentError(template, line, err)
+			return nil, documentError(template, text, line, err)
 		}
+	}
+	for i := range documents {
+		documents[i].output = text
 	}
 	return documents, nil
 }
@@ -102,7 +109,7 @@ func appendObjects(documents []document, value any, line int) ([]document, error
 	items, hasItems := manifest["items"].([]any)
 	if kind != "List" && (!hasItems || !strings.HasSuffix(kind, "List")) {
 		tidy(manifest)
-		return append(documents, document{manifest, line}), nil
+		return append(documents, document{manifest: manifest, line: line}), nil
 	}
 	for i, item := range items {
 		var err error

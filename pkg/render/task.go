@@ -92,7 +92,7 @@ func (r *renderer) resources(templates []string, action Action, at place) ([]Obj
 		for _, document := range documents {
 			object, err := r.finish(template, document.manifest, action, at)
 			if err != nil {
-				return nil, documentError(template, document.line, err)
+				return nil, documentError(template, document.output, document.line, err)
 			}
 			objects = append(objects, object)
 		}

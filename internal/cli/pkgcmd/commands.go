@@ -24,6 +24,7 @@ func Commands(e *env.Env) []*cobra.Command {
 			env.Group("list", "List what a package declares", listParameters(e), listPlans(e), listTasks(e)),
 			verifyCommand(e),
 			createCommand(e)),
+		renderCommand(e),
 	}
 }
 
@@ -45,13 +46,14 @@ func nearbyPackage() (string, error) {
 	return "./" + path.Dir(found[0]), nil
 }
 
-// localFirst returns the package that an author's verb is given. Here, unlike on
-// install, a bare word that names a package's folder means that folder.
-func localFirst(args []string) (string, error) {
+// reference returns the package that an author's verb is given. Here, unlike on
+// install, a bare word that names a package's folder means that folder,
+// unless a flag asks for a repository or a version.
+func reference(from *source.Flags, args []string) (string, error) {
 	switch {
 	case len(args) == 0:
 		return nearbyPackage()
-	case !packages.IsPath(args[0]) && source.IsPackageDir(args[0]):
+	case *from == source.Flags{} && !packages.IsPath(args[0]) && source.IsPackageDir(args[0]):
 		return "./" + args[0], nil
 	}
 	return args[0], nil

@@ -16,6 +16,7 @@ import (
 	"planwright.dev/planwright/internal/cli/source"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/packages"
+	"planwright.dev/planwright/pkg/render"
 )
 
 // lists completes a verb that shows one part of a package: pick selects the
@@ -45,10 +46,7 @@ func lists[T any](e *env.Env, cmd *cobra.Command, pick func(*kudo.OperatorVersio
 }
 
 func load(cmd *cobra.Command, e *env.Env, from *source.Flags, args []string) (*packages.Package, error) {
-	if *from != (source.Flags{}) && len(args) > 0 {
-		return from.Load(cmd.Context(), e, args[0])
-	}
-	ref, err := localFirst(args)
+	ref, err := reference(from, args)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +144,7 @@ func inputsOf(task *kudo.Task) []string {
 			inputs = append(inputs, input[0]+" "+input[1])
 		}
 	}
-	return append(inputs, packages.TemplatesOf(task)...)
+	return append(inputs, render.TemplatesOf(task)...)
 }
 
 func listPlans(e *env.Env) *cobra.Command {
