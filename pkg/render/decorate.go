@@ -6,7 +6,10 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/resource"
 )
 
 // finish checks a manifest, converts it from a removed API and decorates it.
@@ -18,7 +21,17 @@ func (r *renderer) finish(template string, manifest map[string]any, action Actio
 		return Object{}, err
 	}
 	object := Object{Template: template, Manifest: manifest}
-	return object, r.decorate(object.Manifest, at)
+	converted, warnings, err := resource.Convert(manifest)
+	if err == nil {
+		object.Manifest, object.Warnings = converted, warnings
+	} else if action != ActionDelete {
+		// To delete an object, its kind and name are enough.
+		return Object{}, err
+	}
+	if err := r.decorate(object.Manifest, at); err != nil {
+		return Object{}, err
+	}
+	return object, resource.CheckAnnotations(&unstructured.Unstructured{Object: object.Manifest})
 }
 
 func checkName(manifest map[string]any) error {
