@@ -103,6 +103,13 @@ func (c *Client) DryRun(ctx context.Context, kind Kind, desired, live *unstructu
 	return Applied{Object: manifest}, nil
 }
 
+// CheckCreate reports whether Create would succeed once the object that has the
+// name is deleted. Call it before deleting an object in order to replace it.
+func (c *Client) CheckCreate(ctx context.Context, kind Kind, desired *unstructured.Unstructured) error {
+	_, err := c.DryRun(ctx, kind, desired, nil)
+	return err
+}
+
 var dryRunAll = []string{metav1.DryRunAll}
 
 // validate asks whether a plain create would accept the manifest, were its name

@@ -43,7 +43,7 @@ func drifted(manifest, live *unstructured.Unstructured, all managers) []path {
 	manifest = expected(manifest, live, all)
 	ours := all.ours()
 	paths := differences(manifest, live, all, ours.owns)
-	if isStorage(live) {
+	if toleratesAdditions(live) {
 		return paths
 	}
 	// A takeover removes the hash and the apply restores it. After a crash

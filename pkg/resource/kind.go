@@ -53,6 +53,12 @@ func isStorage(obj *unstructured.Unstructured) bool {
 	return kind == claimKind || kind == volumeKind
 }
 
+// toleratesAdditions reports whether what kubectl adds to the object stays. A
+// child Instance is operated that way: triggered, suspended or approved.
+func toleratesAdditions(obj *unstructured.Unstructured) bool {
+	return isStorage(obj) || kindOf(obj) == instanceKind
+}
+
 // Place puts the object into the Instance's namespace whatever its template
 // says, unless it has a target-namespace. A cluster-scoped object gets none.
 func Place(obj *unstructured.Unstructured, kind Kind, instanceNamespace string) {

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
@@ -37,6 +38,31 @@ func (c *Client) Adopt(ctx context.Context, kind Kind, desired, live *unstructur
 		return c.update(ctx, u, applied.Object)
 	}
 	return applied, err
+}
+
+// Mark gives the live object the controller's labels, annotations and owner
+// references as desired has them, and changes nothing else. It takes over an
+// object that must stay as it is, such as a finished Job. A reference to an
+// earlier owner of the same name goes. It fails with a conflict if live is stale.
+func (c *Client) Mark(ctx context.Context, kind Kind, desired, live *unstructured.Unstructured) (Applied, error) {
+	owners := desired.GetOwnerReferences()
+	others := slices.DeleteFunc(live.GetOwnerReferences(), func(old metav1.OwnerReference) bool {
+		return slices.ContainsFunc(owners, func(o metav1.OwnerReference) bool { return o.Kind == old.Kind && o.Name == old.Name })
+	})
+	metadata := map[string]any{"resourceVersion": live.GetResourceVersion(), "ownerReferences": append(others, owners...)}
+	manifest := normalize(desired)
+	for _, field := range []string{"labels", "annotations"} {
+		for key, value := range mapAt(manifest.Object, "metadata", field) {
+			if isBookkeeping(key) {
+				ensureMap(metadata, field)[key] = value
+			}
+		}
+	}
+	obj, err := c.patch(ctx, kind, live, map[string]any{"metadata": metadata}, nil)
+	if apierrors.IsNotFound(err) || hasCauseOn(err, "metadata.uid") {
+		return Applied{}, fmt.Errorf("%s %w", describe(live), ErrGone)
+	}
+	return Applied{Object: obj}, classify(err, live)
 }
 
 // firstApplyManager is given the fields of an object that had no managers until our apply.
@@ -163,9 +189,12 @@ func (u update) leftovers(live *unstructured.Unstructured) *takeover {
 			t.take(m, fieldPath("metadata", "ownerReferences"))
 		case u.adopt && isEarlierApplier(m):
 			t.takeAllBut(m, neverAdopted...)
-		case isStorage(live):
-		case m.name() == FieldManager, m.isKubectl() && (u.repair || u.adopt):
-			// Our own name on a plain patch is RetainClaims, for a deletion that did not happen.
+		case m.name() == FieldManager && isStorage(live):
+			t.take(m, fieldPath("metadata"))
+		case m.name() == FieldManager:
+			// Our own name on a plain patch is Mark, or RetainClaims for a deletion that did not happen.
+			t.takeAllBut(m)
+		case m.isKubectl() && (u.repair || u.adopt) && !toleratesAdditions(live):
 			t.take(m, additions(m, manifest, live)...)
 		}
 	}

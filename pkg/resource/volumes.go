@@ -114,7 +114,7 @@ func (c *Client) checkReplacement(ctx context.Context, kind Kind, desired, live 
 		return false, nil
 	}
 	if err == nil {
-		_, err = c.DryRun(ctx, kind, desired, nil)
+		err = c.CheckCreate(ctx, kind, desired)
 	}
 	return err == nil, err
 }
