@@ -18,5 +18,5 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the program at once.
 	e := env.New(os.Args[0], genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr})
-	os.Exit(cli.Run(ctx, e, os.Args[1:]))
+	os.Exit(cli.Run(ctx, e, cli.Arguments(os.Args)))
 }

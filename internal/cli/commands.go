@@ -5,7 +5,9 @@ import (
 
 	"planwright.dev/planwright/internal/cli/env"
 	"planwright.dev/planwright/internal/cli/initcmd"
+	"planwright.dev/planwright/internal/cli/instancecmd"
 	"planwright.dev/planwright/internal/cli/pkgcmd"
+	"planwright.dev/planwright/internal/cli/plancmd"
 	"planwright.dev/planwright/internal/cli/profilecmd"
 	"planwright.dev/planwright/internal/cli/repocmd"
 )
@@ -14,7 +16,9 @@ import (
 var verbs = []func(*env.Env) []*cobra.Command{
 	// One line for each package.
 	initcmd.Commands,
+	instancecmd.Commands,
 	pkgcmd.Commands,
+	plancmd.Commands,
 	profilecmd.Commands,
 	repocmd.Commands,
 }

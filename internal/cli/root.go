@@ -6,14 +6,26 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
+	"planwright.dev/planwright/internal/cli/cluster"
 	"planwright.dev/planwright/internal/cli/env"
+	"planwright.dev/planwright/internal/cli/output"
 	"planwright.dev/planwright/internal/version"
 )
+
+// Arguments returns the command line after the program's name. kubectl completes a plugin's
+// arguments by running kubectl_complete-PLUGIN, so a link of that name asks for completions.
+func Arguments(commandLine []string) []string {
+	if strings.HasPrefix(filepath.Base(commandLine[0]), "kubectl_complete-") {
+		return append([]string{cobra.ShellCompRequestCmd}, commandLine[1:]...)
+	}
+	return commandLine[1:]
+}
 
 // Run runs one command line, prints its error if it has one, and returns the exit code.
 func Run(ctx context.Context, e *env.Env, args []string) int {
@@ -26,7 +38,10 @@ func Run(ctx context.Context, e *env.Env, args []string) int {
 	exit := &env.ExitError{Code: 1, Err: err}
 	errors.As(err, &exit)
 	if exit.Err != nil {
-		fmt.Fprintln(e.ErrOut, "Error:", exit.Err)
+		fmt.Fprintln(e.ErrOut, "Error:", output.Lines(exit.Err.Error()))
+		if advice := cluster.Advice(e, exit.Err); advice != "" {
+			fmt.Fprintln(e.ErrOut, advice)
+		}
 	}
 	return exit.Code
 }

@@ -71,6 +71,16 @@ func (c *Client) GrowVolumes(ctx context.Context, kind Kind, desired, live *unst
 	return true, nil
 }
 
+// WouldGrowVolumes reports whether GrowVolumes would replace the object, and changes
+// nothing. It does not ask whether the claims can be expanded.
+func (c *Client) WouldGrowVolumes(ctx context.Context, kind Kind, desired, live *unstructured.Unstructured) (bool, error) {
+	growths, err := growthsOf(desired, live)
+	if err != nil || len(growths) == 0 || kind.GroupKind() != statefulSetKind {
+		return false, err
+	}
+	return c.checkReplacement(ctx, kind, desired, live, growths)
+}
+
 func claimTemplates(set *unstructured.Unstructured) []map[string]any {
 	return mapsAt(set.Object, "spec", "volumeClaimTemplates")
 }

@@ -53,7 +53,7 @@ type Clients struct {
 // New returns the surroundings of the executable at the given path.
 func New(program string, streams genericiooptions.IOStreams) *Env {
 	name := "kubectl planwright"
-	if strings.HasPrefix(filepath.Base(program), "kubectl-kudo") {
+	if strings.HasSuffix(strings.TrimSuffix(filepath.Base(program), ".exe"), "-kudo") {
 		name = "kubectl kudo"
 	}
 	return &Env{IOStreams: streams, Flags: genericclioptions.NewConfigFlags(true), Name: name}
@@ -124,8 +124,11 @@ func (e *Env) Dynamic() (dynamic.Interface, error) {
 	return e.Clients.Dynamic, nil
 }
 
+// Connected reports whether a verb has asked for a client.
+func (e *Env) Connected() bool { return e.Clients != (Clients{}) }
+
 func (e *Env) connect() error {
-	if e.Clients != (Clients{}) {
+	if e.Connected() {
 		return nil
 	}
 	config, err := e.Config()

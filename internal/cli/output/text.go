@@ -20,6 +20,16 @@ func Line(text string) string {
 	}, text)
 }
 
+// Lines is Line for text that may keep its line breaks and tabs.
+func Lines(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
 // Table prints rows in aligned columns, as kubectl does. The first row is the header.
 func Table(out io.Writer, rows [][]string) error {
 	buffer := bufio.NewWriter(out)

@@ -157,14 +157,14 @@ func (x *Index) Search(text string, allVersions bool) []Entry {
 
 func newestFirst(a, b Entry) int {
 	return cmp.Or(
-		compareVersions(b.AppVersion, a.AppVersion),
-		compareVersions(b.OperatorVersion, a.OperatorVersion),
+		CompareVersions(b.AppVersion, a.AppVersion),
+		CompareVersions(b.OperatorVersion, a.OperatorVersion),
 		cmp.Compare(b.AppVersion, a.AppVersion),
 		cmp.Compare(b.OperatorVersion, a.OperatorVersion))
 }
 
-// compareVersions orders semantic versions, and puts any other text before them all.
-func compareVersions(a, b string) int {
+// CompareVersions orders semantic versions, and puts any other text before them all.
+func CompareVersions(a, b string) int {
 	first, firstErr := semver.NewVersion(a)
 	second, secondErr := semver.NewVersion(b)
 	switch {

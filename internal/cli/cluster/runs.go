@@ -1,0 +1,63 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+)
+
+const runIDLength = 8
+
+// RunID is the short form of a run's uid that `plan history` shows.
+func RunID(uid types.UID) string {
+	return string(uid[:min(len(uid), runIDLength)])
+}
+
+// RunIDs lists the runs in an Instance's history, for completion.
+func RunIDs(instance *kudo.Instance) []string {
+	var ids []string
+	for _, run := range instance.Status.History {
+		ids = append(ids, fmt.Sprintf("%s\t%s %s", RunID(run.UID), run.Plan, run.Status))
+	}
+	return ids
+}
+
+// FindRun returns the one run in the history whose uid starts with id.
+func (s *Session) FindRun(instance *kudo.Instance, id string) (kudo.Run, error) {
+	runs := slices.DeleteFunc(slices.Clone(instance.Status.History), func(run kudo.Run) bool {
+		return !strings.HasPrefix(string(run.UID), id)
+	})
+	if len(runs) != 1 {
+		return kudo.Run{}, fmt.Errorf("%q names %d runs of instance %s; pick one from %s", id, len(runs), instance.Name, s.Hint("plan history", instance.Name))
+	}
+	return runs[0], nil
+}
+
+// Running returns the run that is scheduled or going. Without a webhook, the
+// spec does not name the runs that edits cause, and only the history does.
+func Running(instance *kudo.Instance) (kudo.PlanExecution, bool) {
+	if run := instance.Spec.PlanExecution; run.PlanName != "" {
+		return run, true
+	}
+	if history := instance.Status.History; !Admitted(instance) && len(history) > 0 && !history[0].Status.IsTerminal() {
+		return kudo.PlanExecution{PlanName: history[0].Plan, UID: history[0].UID}, true
+	}
+	return kudo.PlanExecution{}, false
+}
+
+// AwaitingApproval lists the steps of a run that wait for approval, as PHASE/STEP.
+func AwaitingApproval(status kudo.PlanStatus) []string {
+	var steps []string
+	for _, phase := range status.Phases {
+		for _, step := range phase.Steps {
+			if step.AwaitingApproval && !status.Status.IsTerminal() {
+				steps = append(steps, kudo.StepPath(phase.Name, step.Name))
+			}
+		}
+	}
+	return steps
+}
