@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -34,7 +35,21 @@ type cloudFile struct {
 	Path        string `yaml:"path"`
 	Permissions string `yaml:"permissions"`
 	Encoding    string `yaml:"encoding,omitempty"`
-	Content     string `yaml:"content"`
+	Content     text   `yaml:"content"`
+}
+
+// text is a string that every YAML reader reads back unchanged.
+type text string
+
+// The encoder would put these texts in a block scalar, which loses or garbles them.
+var unsafeInBlock = regexp.MustCompile(`^\s|[\x{85}\x{2028}\x{2029}]`)
+
+// MarshalYAML quotes what is not safe in a block.
+func (t text) MarshalYAML() (any, error) {
+	if !unsafeInBlock.MatchString(string(t)) {
+		return string(t), nil
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: string(t)}, nil
 }
 
 // coreOSUnit is a unit as Flatcar's own reader of cloud-config takes it.
@@ -84,7 +99,7 @@ func toCloudFile(f file) cloudFile {
 	if f.encoding == "b64" {
 		content = base64.StdEncoding.EncodeToString([]byte(content))
 	}
-	return cloudFile{Path: f.path, Permissions: fmt.Sprintf("0%o", f.mode), Encoding: f.encoding, Content: content}
+	return cloudFile{Path: f.path, Permissions: fmt.Sprintf("0%o", f.mode), Encoding: f.encoding, Content: text(content)}
 }
 
 func coreOSUnits(units []planwright.Unit) []coreOSUnit {

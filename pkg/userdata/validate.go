@@ -36,14 +36,14 @@ var (
 	hostNameForm = newForm(`[a-z0-9](?:[a-z0-9.-]{0,61}[a-z0-9])?`, "a lower-case DNS name of at most 63 characters")
 	wordForm     = newForm(`\w[\w.:/@+=-]*`, "one word of letters, digits and _ . : / @ + = -")
 	quantityForm = newForm(`[\w.]+%?`, "a quantity such as 200Mi or 10%")
-	lineForm     = newForm(`[^\x00-\x08\x0a-\x1f\x7f]+`, "one line: give each key an item of its own")
+	lineForm     = newForm(`[^\x00-\x08\x0a-\x1f\x7f\x{85}\x{2028}\x{2029}]+`, "one line: give each key an item of its own")
 	familyForm   = newForm(`IPv4|IPv6|IPv4\+IPv6|IPv6\+IPv4`, "IPv4, IPv6, IPv4+IPv6 or IPv6+IPv4")
 )
 
 // normalize gives each value the one spelling that templates see. A value that
 // was read from a file or a Secret often ends in a newline.
 func (v *Values) normalize() {
-	for _, text := range []*string{&v.Token, &v.ServerURL, &v.CACertHash, &v.HTTPProxy, &v.DownloadMirror, &v.PauseImage} {
+	for _, text := range []*string{&v.Token, &v.ServerURL, &v.CACertHash, &v.ClusterName, &v.MachineName, &v.HTTPProxy, &v.DownloadMirror, &v.PauseImage} {
 		*text = strings.TrimSpace(*text)
 	}
 	for _, version := range []*string{&v.KubeVersion, &v.ContainerdVersion, &v.RuncVersion, &v.CNIVersion} {
