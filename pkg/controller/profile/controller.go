@@ -3,6 +3,7 @@ package profile
 import (
 	"context"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,7 +19,11 @@ import (
 	"planwright.dev/planwright/pkg/workqueue"
 )
 
-const fieldManager = "planwright"
+const (
+	fieldManager = "planwright"
+	// recheckDelay is how long the cache gets to show a default that was missing.
+	recheckDelay = 30 * time.Second
+)
 
 // Controller creates the default profiles, and undoes edits and deletes of them.
 type Controller struct {
@@ -80,6 +85,8 @@ func (c *Controller) sync(ctx context.Context, key cache.ObjectName) error {
 	cached, err := c.lister.Get(key.Name)
 	switch {
 	case apierrors.IsNotFound(err):
+		// A create and a delete that both fall into a gap in the watch cause no event.
+		c.queue.AddAfter(key, recheckDelay)
 		return c.create(ctx, embedded)
 	case err != nil, userdata.MatchesDefault(cached):
 		return err
