@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, shared]
+  build-tags: [e2e, shared, validators]
 
 linters:
   default: standard

@@ -12,11 +12,11 @@ TOOLS := $(CURDIR)/bin/tools
 LINT_VERSION := 2.12.2
 LINT := .cache/programs/golangci-lint-$(LINT_VERSION)
 
-.PHONY: help demo demo-down build run test lint generate verify conformance e2e bench image dist tools
+.PHONY: help demo demo-down build run test lint generate verify conformance check-profiles boot-profile e2e bench image dist tools
 .NOTPARALLEL:
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-15s %s\n", $$1, $$2}' Makefile
 
 demo: build tools ## Start a local cluster with simulated pods, and run an example on it
 	@hack/demo.sh
@@ -52,6 +52,12 @@ conformance: build tools ## Run KUDO's test cases and packages from ../shared
 	PATH='$(TOOLS)':"$$PATH" '$(TOOLS)/cluster' -dir bin/conformance -controller bin/controller \
 		$(PYTHON) '$(SHARED)/conformance/run' '$(SHARED)'/conformance/cases/*
 	PLANWRIGHT_BIN='$(CURDIR)/bin' $(TEST) -tags shared $(ARGS) ./test/shared/...
+
+check-profiles: ## Run cloud-init's, Ignition's and kubeadm's validators and shellcheck on the default profiles (Debian)
+	hack/check-profiles.sh $(ARGS)
+
+boot-profile: build ## Boot osp-debian with cloud-init in a container, and join it to a cluster (Debian, root)
+	CLI='$(CURDIR)/bin/kubectl-planwright' hack/boot-profile.sh
 
 e2e: export IMAGE :=
 e2e: build tools image ## Test the image on a real one-node cluster (Linux, root)
