@@ -65,7 +65,12 @@ func (l *Locator) Find(ctx context.Context, want Request, from *Package) (*Packa
 	case IsPath(want.Package):
 		return FindLocal(ctx, want, from)
 	case IsURL(want.Package):
-		address, digest, _ := strings.Cut(want.Package, "#sha256=")
+		address, fragment, pinned := strings.Cut(want.Package, "#")
+		digest, ok := strings.CutPrefix(fragment, "sha256=")
+		if pinned && (!ok || digest == "") {
+			// Passing over it would leave unchecked a download that the user meant to pin.
+			return nil, errors.New("a package's URL with a # must end in #sha256=DIGEST")
+		}
 		return l.download(ctx, address, digest)
 	}
 	repository, err := l.Repository()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
@@ -54,6 +55,8 @@ type parameter struct {
 type parser struct {
 	files    files
 	findings []Finding
+	// switches searches every template, which few packages make necessary.
+	switches func() params.Switches
 }
 
 func parse(all files, origin string) (*Package, error) {
@@ -66,13 +69,19 @@ func parse(all files, origin string) (*Package, error) {
 	)
 	r := parser{files: all}
 	p := &Package{Origin: origin, Presentation: map[string]Presentation{}}
+	for _, content := range all {
+		p.size += len(content)
+	}
 	p.operatorTop = r.manifest(OperatorFile, &operator)
 	p.paramsTop = r.manifest(ParamsFile, &declared)
 	p.Operator, p.Version = operator.objects(r.templates())
 	p.Groups = declared.Groups
+	r.switches = sync.OnceValue(func() params.Switches {
+		return params.SwitchesOf(&kudo.OperatorVersionSpec{Tasks: p.Version.Spec.Tasks, Templates: p.Version.Spec.Templates})
+	})
 	for _, d := range declared.Parameters {
 		p.Presentation[d.Name] = d.Presentation
-		p.Version.Spec.Parameters = append(p.Version.Spec.Parameters, r.parameter(d, &p.Version.Spec))
+		p.Version.Spec.Parameters = append(p.Version.Spec.Parameters, r.parameter(d))
 	}
 	if faults := Errors(r.findings); len(faults) > 0 {
 		return nil, &InvalidError{Origin: origin, Findings: SortFindings(faults)}
@@ -150,8 +159,7 @@ func (m *operatorManifest) objects(templates map[string]string) (*kudo.Operator,
 	}
 }
 
-// parameter converts a declaration. spec holds the tasks and templates that use it.
-func (r *parser) parameter(d parameter, spec *kudo.OperatorVersionSpec) kudo.Parameter {
+func (r *parser) parameter(d parameter) kudo.Parameter {
 	p := kudo.Parameter{
 		Name:        d.Name,
 		DisplayName: d.DisplayName,
@@ -161,24 +169,22 @@ func (r *parser) parameter(d parameter, spec *kudo.OperatorVersionSpec) kudo.Par
 		Trigger:     d.Trigger,
 		Type:        d.Type,
 	}
-	uses := &kudo.OperatorVersionSpec{Parameters: []kudo.Parameter{p}, Tasks: spec.Tasks, Templates: spec.Templates}
 	switch {
 	case !yamldoc.IsNull(d.Default):
-		p.Default = new(r.value(d.Default, uses))
+		p.Default = new(r.value(d.Default, &p))
 	case isStructured(d.Type):
 		p.Default = new("null\n") // Packages rely on this default of KUDO's to satisfy `required`.
 	}
 	for _, choice := range d.Enum {
-		p.Enum = append(p.Enum, r.value(choice, uses))
+		p.Enum = append(p.Enum, r.value(choice, &p))
 	}
 	return p
 }
 
-// value converts a default or an enum entry of the one parameter that uses declares.
-func (r *parser) value(n *yaml.Node, uses *kudo.OperatorVersionSpec) string {
-	p := &uses.Parameters[0]
-	if yamldoc.IsPlain(n) {
-		return params.Settle(uses, p.Name, n.Value)
+// value converts a default or an enum entry.
+func (r *parser) value(n *yaml.Node, p *kudo.Parameter) string {
+	if yamldoc.IsPlain(n) && params.IsLooseBool(n.Value) {
+		return params.Switches{p.Name: p.Type == kudo.BooleanType || r.switches()[p.Name]}.Settle(p.Name, n.Value)
 	}
 	convert := params.InlineText
 	if isStructured(p.Type) {

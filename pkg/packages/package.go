@@ -35,6 +35,8 @@ type Package struct {
 	dir     string
 	archive files
 	prefix  string
+	// size is the sum of its files' sizes.
+	size int
 
 	operatorTop, paramsTop yamldoc.Place
 	notes                  []Finding

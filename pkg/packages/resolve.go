@@ -12,8 +12,13 @@ import (
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
 
-// MaxDependencies is how many packages one package may need, directly or not.
-const MaxDependencies = 256
+const (
+	// MaxDependencies is how many packages one package may need, directly or not.
+	MaxDependencies = 256
+	// MaxDependencyBytes is what their files may add up to, counted at each reference.
+	// Without it, archives inside an archive would multiply the limit on each.
+	MaxDependencyBytes = 2 * MaxUnpackedBytes
+)
 
 // Resolved is a package together with everything it needs.
 type Resolved struct {
@@ -54,6 +59,7 @@ type walk struct {
 	path  []string
 	done  map[string]*Package
 	order []*Package
+	bytes int
 }
 
 func (w *walk) visit(ctx context.Context, p *Package) error {
@@ -85,6 +91,9 @@ func (w *walk) follow(ctx context.Context, task *kudo.KudoOperatorTaskSpec, from
 	}
 	if err != nil {
 		return err
+	}
+	if w.bytes += child.size; w.bytes > MaxDependencyBytes {
+		return fmt.Errorf("the dependencies add up to more than the limit of %d MiB", MaxDependencyBytes>>20)
 	}
 	name := child.Version.Name
 	task.Package, task.AppVersion, task.OperatorVersion = child.Operator.Name, child.Version.Spec.AppVersion, child.Version.Spec.Version

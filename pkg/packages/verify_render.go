@@ -48,7 +48,7 @@ func (v *verifier) checkRenders() {
 
 // placeholders gives a value to each parameter that an Instance would have to set.
 func placeholders(spec *kudo.OperatorVersionSpec) map[string]string {
-	values := map[string]string{}
+	values, switches := map[string]string{}, params.SwitchesOf(spec)
 	for _, p := range spec.Parameters {
 		switch {
 		case p.Default != nil || !p.IsRequired():
@@ -56,16 +56,14 @@ func placeholders(spec *kudo.OperatorVersionSpec) map[string]string {
 			values[p.Name] = p.Enum[0]
 		case p.Type == kudo.IntegerType || p.Type == kudo.NumberType:
 			values[p.Name] = "1"
-		case params.IsSwitch(spec, p.Name):
+		case switches[p.Name]:
 			values[p.Name] = "true"
 		case !isStructured(p.Type):
-			values[p.Name] = placeholder
+			values[p.Name] = "placeholder"
 		}
 	}
 	return values
 }
-
-const placeholder = "placeholder"
 
 func (t *trial) renderFields() {
 	if _, err := t.compiled.ConnectionString(t.in); err != nil {

@@ -1,32 +1,36 @@
 package params
 
 import (
+	"cmp"
 	"regexp"
-	"slices"
 	"strconv"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/yamldoc"
 )
 
-// IsSwitch reports whether a package takes a parameter for a boolean: it has that
-// type, or a Toggle task names it, or a template compares it with "true" or "false".
-// Most KUDO packages declare no types, so the type alone does not tell.
-func IsSwitch(spec *kudo.OperatorVersionSpec, name string) bool {
-	if p := spec.Parameter(name); p != nil && p.Type == kudo.BooleanType {
-		return true
+// Switches holds the names of the parameters that a package takes for booleans.
+type Switches map[string]bool
+
+// SwitchesOf finds the parameters that have the type boolean, or that a Toggle task names,
+// or that a template compares with "true" or "false". Most KUDO packages declare no
+// types, so the type alone does not tell.
+func SwitchesOf(spec *kudo.OperatorVersionSpec) Switches {
+	switches := Switches{}
+	for _, p := range spec.Parameters {
+		switches[p.Name] = p.Type == kudo.BooleanType
 	}
-	if slices.ContainsFunc(spec.Tasks, func(t kudo.Task) bool { return t.Kind == kudo.ToggleTask && t.Spec.Parameter == name }) {
-		return true
+	for _, task := range spec.Tasks {
+		if task.Kind == kudo.ToggleTask {
+			switches[task.Spec.Parameter] = true
+		}
 	}
 	for _, text := range spec.Templates {
 		for _, match := range comparison.FindAllStringSubmatch(text, -1) {
-			if slices.Contains(match[1:], name) {
-				return true
-			}
+			switches[cmp.Or(match[1:]...)] = true
 		}
 	}
-	return false
+	return switches
 }
 
 const (
@@ -48,10 +52,9 @@ func IsLooseBool(text string) bool {
 
 // Settle returns the value that a YAML scalar gives the named parameter: true or
 // false if it is a boolean word and the parameter is a switch, and else the text itself.
-func Settle(spec *kudo.OperatorVersionSpec, name, text string) string {
-	if !IsLooseBool(text) || !IsSwitch(spec, name) {
-		return text
+func (s Switches) Settle(name, text string) string {
+	if value, ok := yamldoc.Bool(text); ok && s[name] {
+		return strconv.FormatBool(value)
 	}
-	value, _ := yamldoc.Bool(text)
-	return strconv.FormatBool(value)
+	return text
 }

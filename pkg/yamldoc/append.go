@@ -19,6 +19,7 @@ func Append(content []byte, key string, more any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	text = []byte(endLine(string(text)))
 	before, err := Parse(text, len(text))
 	if err != nil {
 		return nil, err
@@ -27,20 +28,29 @@ func Append(content []byte, key string, more any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	lines, at, indent := makeRoom(slices.Collect(strings.Lines(endLine(string(text)))), before, key)
+	lines, at, indent := makeRoom(slices.Collect(strings.Lines(string(text))), before, key)
 	for i := range addition {
 		addition[i] = indent + addition[i]
 	}
 	edited := []byte(strings.Join(slices.Insert(lines, at, addition...), ""))
 
 	old := before.Top().Key(key)
-	if after, err := Parse(edited, len(edited)); err != nil || size(after.Top().Key(key)) != size(old)+count {
+	if after, err := Parse(edited, len(edited)); err != nil || size(after.Top().Key(key)) != size(old)+count || !extends(after.Root, before.Root, old.Node) {
 		return nil, Problemf(old.Line, "cannot add to %s as it is written; give each of its items its own lines, or edit the file by hand", key)
 	}
 	if bytes.Contains(content, []byte("\r\n")) {
 		edited = bytes.ReplaceAll(edited, []byte("\n"), []byte("\r\n"))
 	}
 	return edited, nil
+}
+
+// extends reports whether a tree holds everything of an earlier one, of which only the node grown was to change.
+func extends(after, before, grown *yaml.Node) bool {
+	if IsNull(before) && (before == grown || grown == nil) {
+		return true
+	}
+	return after.Kind == before.Kind && after.Value == before.Value && len(after.Content) >= len(before.Content) &&
+		slices.EqualFunc(after.Content[:len(before.Content)], before.Content, func(a, b *yaml.Node) bool { return extends(a, b, grown) })
 }
 
 var emptyValue = regexp.MustCompile(`:\s*(\[\s*\]|\{\s*\}|null|~)`)

@@ -42,13 +42,13 @@ func (p *Parameters) AddTo(flags *pflag.FlagSet) {
 
 // Values returns every value as it was typed.
 func (p *Parameters) Values() (map[string]string, error) {
-	return p.merge(func(_, text string) string { return text })
+	return p.merge(nil)
 }
 
 // ValuesFor is Values for a known package: in a file, words such as yes and True
 // give a switch the value true. It also prints the files' warnings.
 func (p *Parameters) ValuesFor(e *env.Env, spec *kudo.OperatorVersionSpec) (map[string]string, error) {
-	values, err := p.merge(func(name, text string) string { return params.Settle(spec, name, text) })
+	values, err := p.merge(params.SwitchesOf(spec))
 	for _, file := range p.read {
 		for _, warning := range file.warnings {
 			warn(e, fmt.Sprintf("%s: %v", file.name, warning))
@@ -57,7 +57,7 @@ func (p *Parameters) ValuesFor(e *env.Env, spec *kudo.OperatorVersionSpec) (map[
 	return values, err
 }
 
-func (p *Parameters) merge(settle func(name, text string) string) (map[string]string, error) {
+func (p *Parameters) merge(switches params.Switches) (map[string]string, error) {
 	for _, name := range p.files[len(p.read):] {
 		file, err := readParameterFile(name)
 		if err != nil {
@@ -70,7 +70,7 @@ func (p *Parameters) merge(settle func(name, text string) string) (map[string]st
 		maps.Copy(values, file.values)
 	}
 	for name, text := range values {
-		values[name] = settle(name, text)
+		values[name] = switches.Settle(name, text)
 	}
 	for i, pair := range p.pairs {
 		name, value, found := strings.Cut(pair, "=")
