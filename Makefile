@@ -12,7 +12,7 @@ TOOLS := $(CURDIR)/bin/tools
 LINT_VERSION := 2.12.2
 LINT := .cache/programs/golangci-lint-$(LINT_VERSION)
 
-.PHONY: help demo demo-down build run test lint generate verify conformance check-profiles boot-profile e2e bench image dist tools
+.PHONY: help demo demo-down build run test lint alerts generate verify conformance check-profiles boot-profile e2e bench image dist tools
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -38,6 +38,10 @@ test: ## Run the unit and integration tests with the race detector
 lint: $(LINT)/bin/golangci-lint ## Run the linters
 	$< run
 	cd hack/image && ../../$< run
+
+alerts: ## Check and test the alert rules (needs promtool)
+	promtool check rules deploy/monitoring/alerts.yaml
+	promtool test rules deploy/monitoring/alerts_test.yaml
 
 generate: ## Regenerate the clients, the CRDs and deploy/install.yaml
 	hack/update-codegen.sh
