@@ -3,6 +3,7 @@ module planwright.dev/planwright
 go 1.26.0
 
 require (
+	github.com/Masterminds/semver v1.5.0
 	github.com/Masterminds/semver/v3 v3.5.0
 	github.com/Masterminds/sprig/v3 v3.3.0
 	github.com/google/cel-go v0.31.0

@@ -56,12 +56,13 @@ var forecasts = map[string]forecast{
 	"regexFindAll regexSplit":                forecastRegexp(allMatches),
 	"regexReplaceAll regexReplaceAllLiteral": forecastRegexp(replaceMatches),
 
-	"genPrivateKey": forecastKey,
-	"genCA genSelfSignedCert genSignedCert bcrypt htpasswd derivePassword": func([]reflect.Value) cost {
-		return cost{steps: MaxSteps / 50}
+	"genPrivateKey":                  forecastKey,
+	"bcrypt htpasswd derivePassword": func([]reflect.Value) cost { return cost{steps: MaxSteps / 50} },
+	"genCA genSelfSignedCert genSignedCert": func(a []reflect.Value) cost {
+		return cost{steps: MaxSteps/50 + signingSteps(a)}
 	},
-	"genCAWithKey genSelfSignedCertWithKey genSignedCertWithKey buildCustomCert": func([]reflect.Value) cost {
-		return cost{steps: MaxSteps / 1000}
+	"genCAWithKey genSelfSignedCertWithKey genSignedCertWithKey buildCustomCert": func(a []reflect.Value) cost {
+		return cost{steps: signingSteps(a)}
 	},
 }
 
@@ -114,6 +115,21 @@ func forecastKey(a []reflect.Value) cost {
 	default:
 		return cost{steps: MaxSteps / 10_000}
 	}
+}
+
+// signingSteps allows for a key among the arguments. RSA's time grows with the cube of its size.
+func signingSteps(a []reflect.Value) float64 {
+	const usualBytes = 2048
+	largest := float64(usualBytes)
+	for _, arg := range a {
+		if arg.Kind() == reflect.Struct {
+			arg = arg.FieldByName("Key")
+		}
+		if arg.Kind() == reflect.String {
+			largest = max(largest, length(arg))
+		}
+	}
+	return MaxSteps / 1000 * math.Pow(largest/usualBytes, 3)
 }
 
 // forecastPrintf allows for widths, which pad every element of a list, and for

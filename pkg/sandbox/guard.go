@@ -38,7 +38,9 @@ func (e *execution) call(name string, f function, args []reflect.Value) ([]refle
 	if err := e.admit(f, args); err != nil {
 		return nil, err
 	}
-	if !f.random {
+	// What goes into `once` is drawn afresh. It is skipped when the template runs
+	// again, and a later call would then take its turn and be handed the secret.
+	if !f.random || len(e.pendingKeys) > 0 {
 		return e.run(f, args)
 	}
 	key := e.nextDraw(name, args)
@@ -138,6 +140,11 @@ func (f function) invoke(args []reflect.Value) (results []reflect.Value, err err
 
 var errArgument = errors.New("an argument is malformed (it is not shown, since it may be secret)")
 
+// advice is an error of one of our own functions, which quotes no argument.
+type advice string
+
+func (a advice) Error() string { return string(a) }
+
 // discreet turns a function's error or panic into an error that quotes no argument.
 func (f function) discreet(problem any) error {
 	err, ok := problem.(error)
@@ -145,9 +152,10 @@ func (f function) discreet(problem any) error {
 		err = fmt.Errorf("%v", problem)
 	}
 	_, isFailure := errors.AsType[Failure](err)
+	_, isAdvice := errors.AsType[advice](err)
 	_, isRuntime := errors.AsType[runtime.Error](err)
 	// Sprig's list functions say "Cannot push on type string" and the like.
-	if f.extra || isFailure || isRuntime || strings.HasPrefix(err.Error(), "Cannot ") {
+	if f.extra || isFailure || isAdvice || isRuntime || strings.HasPrefix(err.Error(), "Cannot ") {
 		return err
 	}
 	return errArgument

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"text/template"
@@ -37,6 +36,8 @@ var library = sync.OnceValue(func() template.FuncMap {
 		// Sprig's come in random order, which would change an object at every run.
 		"keys":   sortedKeys,
 		"values": sortedValues,
+		// These keep the meaning that they had in Sprig 2.
+		"merge": merger(false), "mergeOverwrite": merger(true), "semverCompare": semverCompare,
 		// These are text/template's own, repeated here so that they are guarded.
 		"print": fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln,
 		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
@@ -125,6 +126,8 @@ var functions = sync.OnceValue(func() map[string]function {
 	describe("set unset sortAlpha", func(f *function) { f.mutates = true })
 	describe("merge mergeOverwrite", func(f *function) { f.mutates, f.adapt = true, copySources })
 	describe("int int64 add add1 sub mul div mod min max biggest", func(f *function) { f.adapt = decimalInteger })
+	describe("slice", func(f *function) { f.adapt = decimalIndex })
+	describe("camelcase", func(f *function) { f.adapt = lowerCase })
 	describe("float64 addf add1f subf mulf divf minf maxf floor ceil round", func(f *function) { f.adapt = plainFloat })
 	describe(`now uuidv4 shuffle randInt randAlpha randAlphaNum randAscii randNumeric randBytes bcrypt htpasswd encryptAES
 		genPrivateKey genCA genCAWithKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert genSignedCertWithKey`,
@@ -142,19 +145,6 @@ func copySources(i int, arg any) any {
 		return arg
 	}
 	return clone(arg)
-}
-
-// decimalInteger reads text as Sprig 2 did. Sprig 3 takes "010" for octal, and "08" for zero.
-func decimalInteger(i int, arg any) any {
-	text, ok := arg.(string)
-	if !ok {
-		return plainFloat(i, arg)
-	}
-	n, err := strconv.ParseInt(text, 10, 64)
-	if err != nil {
-		return int64(0)
-	}
-	return n
 }
 
 func plainFloat(_ int, arg any) any {

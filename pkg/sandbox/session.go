@@ -66,10 +66,10 @@ type draw struct {
 func (s *Session) Execute(t *Template, data any) (string, error) {
 	m := t.set.machines.Get().(*machine)
 	defer t.set.machines.Put(m)
+	m.execution = execution{Session: s, template: t, started: time.Now()}
 	if t.set.mutates {
 		data = clone(data)
 	}
-	m.execution = execution{Session: s, template: t, started: time.Now()}
 	err := m.templates.ExecuteTemplate(&m.execution, t.name, data)
 	text := m.text.String()
 	s.elapsed += time.Since(m.started)
