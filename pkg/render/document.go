@@ -67,6 +67,9 @@ func (r *renderer) documents(template string, variables map[string]any) ([]docum
 		if err == nil {
 			documents, err = appendObjects(documents, value, line)
 		}
+		if err == nil && r.objects+len(documents) > MaxObjects {
+			err = errObjects
+		}
 		if err != nil {
 			return nil, documentError(template, text, line, err)
 		}
@@ -107,7 +110,9 @@ func appendObjects(documents []document, value any, line int) ([]document, error
 	}
 	kind := manifest["kind"].(string)
 	items, hasItems := manifest["items"].([]any)
-	if kind != "List" && (!hasItems || !strings.HasSuffix(kind, "List")) {
+	// A custom kind may end in List too, but it has a name.
+	typedList := hasItems && strings.HasSuffix(kind, "List") && mapAt(manifest, "metadata")["name"] == nil
+	if kind != "List" && !typedList {
 		tidy(manifest)
 		return append(documents, document{manifest: manifest, line: line}), nil
 	}

@@ -35,6 +35,9 @@ func (d *decoder) decode(text string) (any, error) {
 	if len(text) > MaxDocumentItems && countItems(text) > MaxDocumentItems {
 		return nil, errDocumentItems
 	}
+	if err := checkAliases(text); err != nil {
+		return nil, err
+	}
 	var parsed any
 	if err := yaml.Unmarshal([]byte(text), &parsed); err != nil {
 		return nil, discreet(err)
