@@ -19,6 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/lru"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
@@ -65,6 +66,11 @@ func (e *CycleError) Error() string {
 // New returns a Catalog that reads from lister, and from client when that is not enough.
 func New(lister listers.OperatorVersionLister, client versioned.Interface) *Catalog {
 	return &Catalog{lister: lister, client: client, digests: lru.New(maxCachedDigests)}
+}
+
+// Live returns a Catalog without a cache, which reads everything through client.
+func Live(client versioned.Interface) *Catalog {
+	return New(listers.NewOperatorVersionLister(cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil)), client)
 }
 
 // Get returns one version: from the cache, or live on a miss.

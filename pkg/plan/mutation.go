@@ -43,7 +43,7 @@ type Marks struct {
 	Timestamp string
 	// Hash is that content's MutationHash.
 	Hash string
-	// Origin is set on a copy, and identifies the Instance that it descends from.
+	// Origin is set only on a copy. It is SUBSCRIPTION/LINE: see Via and Line.
 	Origin string
 }
 
@@ -73,13 +73,33 @@ func (m Marks) Time() (time.Time, error) {
 	return time.Parse(time.RFC3339Nano, m.Timestamp)
 }
 
+// Via names the ReplicationSource that a copy came through. It is blank for an original.
+func (m Marks) Via() string {
+	via, _, _ := strings.Cut(m.Origin, "/")
+	return via
+}
+
+// Line is what an Instance and all its copies have in common: the original's UID.
+// An Instance that is deleted and made again starts a new line.
+func Line(instance *kudo.Instance) string {
+	if origin := MarksOf(instance).Origin; origin != "" {
+		return origin[strings.Index(origin, "/")+1:]
+	}
+	return string(instance.UID)
+}
+
+// FormatTimestamp writes a time as a mutation timestamp.
+func FormatTimestamp(at time.Time) string {
+	return at.UTC().Format(timestampLayout)
+}
+
 // NextTimestamp returns now as a timestamp, or the instant after previous if that is not
 // earlier. An edit thus always outranks what it replaces, however the clocks differ.
 func NextTimestamp(previous string, now time.Time) string {
 	if at, err := time.Parse(time.RFC3339Nano, previous); err == nil && !now.After(at) {
 		now = at.Add(time.Nanosecond)
 	}
-	return now.UTC().Format(timestampLayout)
+	return FormatTimestamp(now)
 }
 
 // StampEdit returns the marks for anybody's edit but the replication controller's.
@@ -101,8 +121,8 @@ func StampCopy(old, updated *kudo.Instance) (Marks, error) {
 	if err != nil {
 		return Marks{}, refuse("the replication controller must set annotation %s to the source's, an RFC 3339 time", kudo.MutationTimestampAnnotation)
 	}
-	// An Instance that was deleted and made again at its source starts a new line of timestamps.
-	recreated := stored.Origin != "" && marks.Origin != "" && stored.Origin != marks.Origin
+	// An Instance that was deleted and made again at its source owes nothing to the earlier timestamps.
+	recreated := stored.Origin != "" && marks.Origin != "" && Line(old) != Line(updated)
 	if storedAt, err := stored.Time(); err == nil && at.Before(storedAt) && !recreated {
 		return Marks{}, refuse("mutation timestamp %s is older than the stored %s; read the Instance again and keep the newer content", marks.Timestamp, stored.Timestamp)
 	}

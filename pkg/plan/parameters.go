@@ -154,8 +154,8 @@ func passedOver(spec *kudo.OperatorVersionSpec, changed []string, running string
 	return warnings
 }
 
-// changedParameters names, in order, the parameters whose value or reference differs.
-func changedParameters(old, updated *kudo.InstanceSpec) []string {
+// ChangedParameters names, in order, the parameters whose value or reference differs.
+func ChangedParameters(old, updated *kudo.InstanceSpec) []string {
 	var changed []string
 	for _, name := range parameterNames(old, updated) {
 		before, wasSet := old.Parameters[name]

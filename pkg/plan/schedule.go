@@ -119,7 +119,7 @@ func (s *scheduler) update() error {
 // names the declared ones that changed.
 func (s *scheduler) settleParameters(upgrade bool) ([]string, error) {
 	old := &s.Old.Spec
-	if !upgrade && len(changedParameters(old, &s.Spec)) == 0 {
+	if !upgrade && len(ChangedParameters(old, &s.Spec)) == 0 {
 		return nil, nil
 	}
 	if s.version == nil {
@@ -140,7 +140,7 @@ func (s *scheduler) settleParameters(upgrade bool) ([]string, error) {
 	if err := keepImmutable(oldVersion, s.version, old, &s.Spec, upgrade); err != nil {
 		return nil, err
 	}
-	changed := changedParameters(old, &s.Spec)
+	changed := ChangedParameters(old, &s.Spec)
 	if s.Old.DeletionTimestamp != nil && (upgrade || len(changed) > 0) {
 		return nil, refuse("the Instance is being deleted, so its version and parameters cannot change; wait until it is gone and install it again")
 	}
@@ -161,7 +161,7 @@ func (s *scheduler) settleParameters(upgrade bool) ([]string, error) {
 
 // onlyOmits reports whether all that differs in updated's parameters is that some values are left out.
 func onlyOmits(old, updated *kudo.InstanceSpec) bool {
-	return !slices.ContainsFunc(changedParameters(old, updated), func(name string) bool {
+	return !slices.ContainsFunc(ChangedParameters(old, updated), func(name string) bool {
 		return isSet(updated, name) || sourceOf(old.ParametersFrom, name) != nil
 	})
 }
@@ -169,7 +169,7 @@ func onlyOmits(old, updated *kudo.InstanceSpec) bool {
 // dropRemoved drops the parameters that the new version no longer declares. One that the
 // edit itself sets stays, to be refused.
 func (s *scheduler) dropRemoved(oldVersion *kudo.OperatorVersionSpec) {
-	edited := changedParameters(&s.Old.Spec, &s.Spec)
+	edited := ChangedParameters(&s.Old.Spec, &s.Spec)
 	for _, name := range parameterNames(&s.Spec) {
 		wasDeclared := oldVersion == nil || oldVersion.Parameter(name) != nil || sourceOf(s.Spec.ParametersFrom, name) != nil
 		if wasDeclared && s.version.Parameter(name) == nil && !slices.Contains(edited, name) {
