@@ -33,7 +33,7 @@ func Access(podAccount string) Objects {
 		&corev1.ServiceAccount{ObjectMeta: objectMeta(Namespace, identity.ReplicatorAccount), AutomountServiceAccountToken: new(false)},
 		bookkeeperRole(),
 		clusterBinding(Name, bookkeepers...),
-		leaseRole(),
+		homeRole(),
 		&rbacv1.RoleBinding{ObjectMeta: objectMeta(Namespace, Name), RoleRef: roleRef("Role", Name), Subjects: subjects(bookkeepers)},
 		replicationRole(),
 		clusterBinding(identity.ReplicatorAccount, identity.ReplicatorAccount),
@@ -74,11 +74,13 @@ func bookkeeperRole() *rbacv1.ClusterRole {
 	}}
 }
 
-func leaseRole() *rbacv1.Role {
+func homeRole() *rbacv1.Role {
 	return &rbacv1.Role{ObjectMeta: objectMeta(Namespace, Name), Rules: []rbacv1.PolicyRule{
 		// RBAC cannot limit a create by name.
 		rule("coordination.k8s.io", "leases", "create"),
 		rule("coordination.k8s.io", "leases", "update", Name),
+		// These are the replication ledger.
+		rule("", "configmaps", "create update"),
 	}}
 }
 
@@ -86,8 +88,6 @@ func replicationRole() *rbacv1.ClusterRole {
 	return &rbacv1.ClusterRole{ObjectMeta: objectMeta("", identity.ReplicatorAccount), Rules: []rbacv1.PolicyRule{
 		rule(kudoGroup, "instances", read+" create update patch delete"),
 		rule(kudoGroup, "operators operatorversions", read+" create"),
-		// Admission demands this of whoever writes an Instance that names a ServiceAccount.
-		rule("", "serviceaccounts", "impersonate"),
 	}}
 }
 

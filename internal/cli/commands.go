@@ -9,6 +9,7 @@ import (
 	"planwright.dev/planwright/internal/cli/pkgcmd"
 	"planwright.dev/planwright/internal/cli/plancmd"
 	"planwright.dev/planwright/internal/cli/profilecmd"
+	"planwright.dev/planwright/internal/cli/replicationcmd"
 	"planwright.dev/planwright/internal/cli/repocmd"
 )
 
@@ -20,5 +21,6 @@ var verbs = []func(*env.Env) []*cobra.Command{
 	pkgcmd.Commands,
 	plancmd.Commands,
 	profilecmd.Commands,
+	replicationcmd.Commands,
 	repocmd.Commands,
 }

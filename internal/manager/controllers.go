@@ -58,5 +58,5 @@ func (m *manager) controllers(ctx context.Context) ([]task, error) {
 		}
 		tasks = append(tasks, profiles.Run)
 	}
-	return tasks, nil
+	return m.withReplication(ctx, tasks)
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/identity"
 )
 
 // checkServiceAccount checks that the editor may act as the ServiceAccount that plans run as.
@@ -17,8 +18,8 @@ func (h *handler) checkServiceAccount(ctx context.Context, e *edit) error {
 	switch {
 	case name == "" && e.byReplicator():
 		return invalid("a copy's plans need an identity; set spec.serviceAccountName")
-	case name == "":
-		return nil
+	case name == "", e.user.Name == identity.ServiceAccount(e.settled.Namespace, name).Name:
+		return nil // nobody needs a right to be themselves, as a parent's plan is for its child
 	case e.byReplicator():
 		return nil // whoever wrote the ReplicationSource was checked instead
 	}

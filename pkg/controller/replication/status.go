@@ -15,12 +15,6 @@ import (
 	"planwright.dev/planwright/pkg/metrics"
 )
 
-// A ReplicationSource's conditions.
-const (
-	ConditionConnected = "Connected"
-	ConditionReady     = "Ready"
-)
-
 // These keep a status within what etcd stores.
 const (
 	maxHeldBack     = 1000
@@ -101,20 +95,20 @@ func statusOf(source *planwright.ReplicationSource, r *report, failure *hold) pl
 	}
 	switch {
 	case failure != nil:
-		set(ConditionConnected, metav1.ConditionFalse, failure.reason, failure.brief())
-		set(ConditionReady, metav1.ConditionFalse, failure.reason, failure.brief())
+		set(planwright.ConditionConnected, metav1.ConditionFalse, failure.reason, failure.brief())
+		set(planwright.ConditionReady, metav1.ConditionFalse, failure.reason, failure.brief())
 		return status
 	case r == nil && status.ObservedGeneration != source.Generation:
-		set(ConditionConnected, metav1.ConditionUnknown, "Connecting", "waiting for the source to answer")
-		set(ConditionReady, metav1.ConditionUnknown, "Connecting", "waiting for the source to answer")
+		set(planwright.ConditionConnected, metav1.ConditionUnknown, "Connecting", "waiting for the source to answer")
+		set(planwright.ConditionReady, metav1.ConditionUnknown, "Connecting", "waiting for the source to answer")
 		return status
 	case r == nil:
 		return status
 	case r.withoutLedger:
-		set(ConditionConnected, metav1.ConditionTrue, "LedgerForbidden", "watching the source, but a deletion there is missed while it is cut off; "+
+		set(planwright.ConditionConnected, metav1.ConditionTrue, "LedgerForbidden", "watching the source, but a deletion there is missed while it is cut off; "+
 			"let the account list and watch ConfigMaps in its namespace "+identity.SystemNamespace)
 	default:
-		set(ConditionConnected, metav1.ConditionTrue, "Watching", "watching the source")
+		set(planwright.ConditionConnected, metav1.ConditionTrue, "Watching", "watching the source")
 	}
 	status.Selected, status.Synced, status.HeldBack = r.selected, r.synced, r.held[:min(len(r.held), maxHeldBack)]
 	if r.lag != nil {
@@ -122,11 +116,11 @@ func statusOf(source *planwright.ReplicationSource, r *report, failure *hold) pl
 	}
 	switch {
 	case len(r.held) > 0:
-		set(ConditionReady, metav1.ConditionFalse, "HeldBack", fmt.Sprintf("%d of %d Instances cannot be copied now; status.heldBack says why", len(r.held), r.selected))
+		set(planwright.ConditionReady, metav1.ConditionFalse, "HeldBack", fmt.Sprintf("%d of %d Instances cannot be copied now; status.heldBack says why", len(r.held), r.selected))
 	case r.synced < r.selected:
-		set(ConditionReady, metav1.ConditionFalse, "CatchingUp", "Instances are being copied")
+		set(planwright.ConditionReady, metav1.ConditionFalse, "CatchingUp", "Instances are being copied")
 	default:
-		set(ConditionReady, metav1.ConditionTrue, "Synced", "every selected Instance is in step")
+		set(planwright.ConditionReady, metav1.ConditionTrue, "Synced", "every selected Instance is in step")
 	}
 	return status
 }

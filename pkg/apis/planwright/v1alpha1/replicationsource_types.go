@@ -89,6 +89,12 @@ type ReplicationSourceStatus struct {
 	HeldBack []HeldInstance `json:"heldBack,omitempty"`
 }
 
+// A ReplicationSource's condition types.
+const (
+	ConditionConnected = "Connected"
+	ConditionReady     = "Ready"
+)
+
 // HeldInstance is an Instance that cannot be copied now.
 type HeldInstance struct {
 	// Namespace is the Instance's namespace.
