@@ -42,7 +42,7 @@ func (c *Client) apply(ctx context.Context, kind Kind, manifest *unstructured.Un
 			return Applied{Object: obj, Warnings: warnings}, nil
 		}
 		faults := schemaFaults(err)
-		if len(faults) == 0 || round == maxApplyRounds {
+		if len(faults) == 0 || slices.ContainsFunc(faults, isIncurable) || round == maxApplyRounds {
 			return Applied{}, err
 		}
 		if slices.ContainsFunc(faults, func(f string) bool { return !strings.HasSuffix(f, unknownField) }) {
@@ -82,6 +82,11 @@ func schemaFaults(err error) []string {
 	return faults
 }
 
+// isIncurable reports whether a plain create would refuse the fault too, as it does a value of the wrong type.
+func isIncurable(fault string) bool {
+	return !strings.HasSuffix(fault, unknownField) && !strings.Contains(fault, duplicateKey) && !strings.Contains(fault, keylessItem)
+}
+
 // dropFaults leaves out of the manifest what a DroppedFieldsAnnotation lists.
 func dropFaults(manifest *unstructured.Unstructured, annotation string) {
 	for fault := range strings.Lines(annotation) {
@@ -90,7 +95,7 @@ func dropFaults(manifest *unstructured.Unstructured, annotation string) {
 }
 
 // dropFault removes one fault from the manifest and says what it did. It
-// returns "" for a fault that cannot be cured so, such as a value of the wrong type.
+// returns "" if it cannot find the place.
 func dropFault(manifest *unstructured.Unstructured, fault string) (warning string) {
 	if written, ok := strings.CutSuffix(fault, unknownField); ok {
 		for _, p := range locate(manifest, written) {

@@ -145,6 +145,9 @@ func (c *Client) delete(ctx context.Context, kind Kind, namespace, name string, 
 	if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) && strings.Contains(err.Error(), "UID") {
 		return nil
 	}
+	if kind.GroupKind() == secretKind {
+		err = withoutAdmissionReason(err)
+	}
 	return fmt.Errorf("deleting %s: %w", Describe(kind.Kind, namespace, name), err)
 }
 

@@ -16,8 +16,11 @@ func Matches(desired, live *unstructured.Unstructured) bool {
 	manifest := expected(normalize(desired), live, all)
 	delete(mapAt(manifest.Object, "metadata"), "ownerReferences")
 	return len(differences(manifest, live, all, func(p path) bool {
-		n := len(p)
-		return n > 2 && (p[n-2].field == "labels" || p[n-2].field == "annotations") && isBookkeeping(p[n-1].field)
+		if n := len(p); n > 2 && (p[n-2].field == "labels" || p[n-2].field == "annotations") && isBookkeeping(p[n-1].field) {
+			return true
+		}
+		// The server fills in a blank, as in clusterIP: "", and leaves it without a manager.
+		return len(all) > 0 && !all.own(p) && isZero(p.get(manifest.Object)) && p.get(live.Object) != nil
 	})) == 0
 }
 
@@ -26,6 +29,7 @@ func expected(manifest, live *unstructured.Unstructured, all managers) *unstruct
 	for _, key := range perRunAnnotations {
 		delete(mapAt(manifest.Object, "metadata", "annotations"), key)
 	}
+	dropTwins(manifest, live, all)
 	dropFaults(manifest, setting(live, DroppedFieldsAnnotation))
 	keepLive(manifest, live, keptPaths(manifest, live, all, true))
 	return manifest

@@ -41,8 +41,7 @@ func (c *Client) UpToDate(desired, live *unstructured.Unstructured) bool {
 // drifted consumes a normalized manifest.
 func drifted(manifest, live *unstructured.Unstructured, all managers) []path {
 	manifest = expected(manifest, live, all)
-	ours := all.ours()
-	paths := differences(manifest, live, all, ours.owns)
+	paths := differences(manifest, live, all, func(p path) bool { return all.stillOurs(p, live) })
 	if toleratesAdditions(live) {
 		return paths
 	}

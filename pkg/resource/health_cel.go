@@ -7,18 +7,12 @@ import (
 	"sync"
 
 	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/ext"
 	"github.com/google/cel-go/interpreter"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/lru"
 )
 
-const (
-	maxExpressionLength = 4096
-	// maxExpressionCost is in CEL's units, about one for each operation.
-	maxExpressionCost = 100_000
-	maxCachedPrograms = 1024
-)
+const maxCachedPrograms = 1024
 
 var celEnv = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(
@@ -26,7 +20,6 @@ var celEnv = sync.OnceValues(func() (*cel.Env, error) {
 		cel.OptionalTypes(),
 		cel.CrossTypeNumericComparisons(true),
 		cel.ParserExpressionSizeLimit(maxExpressionLength),
-		ext.Strings(),
 	)
 })
 
@@ -59,7 +52,10 @@ func compile(expression string) (cel.Program, error) {
 	if result := ast.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
 		return nil, fmt.Errorf("the expression gives %s; it must give true or false", result)
 	}
-	return env.Program(ast, cel.CostLimit(maxExpressionCost))
+	if err := checkBounded(ast); err != nil {
+		return nil, err
+	}
+	return env.Program(ast, cel.CostTracking(sizeCosts{}), cel.CostLimit(maxExpressionCost))
 }
 
 func checkExpression(expression string) error {

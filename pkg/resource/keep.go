@@ -102,8 +102,7 @@ func scaledPaths(live *unstructured.Unstructured, all managers) []path {
 		}
 	}
 	// Scaling to zero leaves the field without any manager.
-	owned := func(m manager) bool { return m.fields().owns(replicasPath) }
-	if replicasPath.get(live.Object) == int64(0) && len(all) > 0 && !slices.ContainsFunc(all, owned) {
+	if replicasPath.get(live.Object) == int64(0) && len(all) > 0 && !all.own(replicasPath) {
 		return []path{replicasPath}
 	}
 	return nil

@@ -142,6 +142,25 @@ func (ms managers) ours() fieldSet {
 	return nil
 }
 
+// stillOurs reports whether nobody has changed the live value at the path since our apply.
+func (ms managers) stillOurs(p path, live *unstructured.Unstructured) bool {
+	node := ms.ours()
+	for i, s := range p {
+		if node.isLeaf() && i > 0 {
+			// In a schemaless object, a map that lost all of our fields also looks like a leaf.
+			fields := asMap(p[:i].get(live.Object))
+			return ms.isAtomic(p[:i]) && (fields == nil || len(fields) > 0)
+		}
+		node = asMap(node[node.member(s)])
+	}
+	return node != nil
+}
+
+// own reports whether any manager owns the path.
+func (ms managers) own(p path) bool {
+	return slices.ContainsFunc(ms, func(m manager) bool { return m.fields().owns(p) })
+}
+
 // othersOwning names the other managers that own any of the paths.
 func (ms managers) othersOwning(paths []path) []string {
 	var names []string
@@ -188,66 +207,4 @@ func (ms managers) listKeys(p path) []string {
 		}
 	}
 	return nil
-}
-
-// A takeover edits a copy of an object's managedFields, moving fields into our
-// set. Our next apply then removes those that it does not hold.
-type takeover struct {
-	managers managers
-	taken    fieldSet
-}
-
-func newTakeover(live *unstructured.Unstructured) *takeover {
-	t := &takeover{managers: managersOf(live), taken: fieldSet{}}
-	for i, m := range t.managers {
-		t.managers[i] = asMap(clone(map[string]any(m)))
-	}
-	return t
-}
-
-func (t *takeover) take(from manager, paths ...path) {
-	for _, p := range paths {
-		t.taken.add(from.fields().cut(p))
-	}
-}
-
-// takeAllBut takes everything from a manager except the given paths.
-func (t *takeover) takeAllBut(from manager, paths ...path) {
-	left := fieldSet{}
-	for _, p := range paths {
-		left.add(from.fields().cut(p))
-	}
-	t.taken.add(from.fields())
-	from["fieldsV1"] = map[string]any(left)
-}
-
-// takeFromAll takes a field from every manager, and also if it has none, as a default has not.
-func (t *takeover) takeFromAll(fields ...string) {
-	for _, m := range t.managers {
-		if !m.isOurs() {
-			t.take(m, fieldPath(fields...))
-		}
-	}
-	node := map[string]any(t.taken)
-	for _, field := range fields {
-		node = ensureMap(node, "f:"+field)
-	}
-}
-
-// result returns the edited managedFields.
-func (t *takeover) result(apiVersion string) managers {
-	ours := manager{
-		"manager": FieldManager, "operation": string(metav1.ManagedFieldsOperationApply),
-		"apiVersion": apiVersion, "fieldsType": "FieldsV1", "fieldsV1": map[string]any{},
-	}
-	var out managers
-	for _, m := range t.managers {
-		if m.isOurs() {
-			ours = m
-		} else if len(m.fields()) > 0 {
-			out = append(out, m)
-		}
-	}
-	fieldSet(ensureMap(ours, "fieldsV1")).add(t.taken)
-	return append(out, ours)
 }

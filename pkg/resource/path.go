@@ -64,7 +64,7 @@ func (p path) String() string {
 				pairs = append(pairs, key+"="+quoteIfNeeded(text(s.keys[key])))
 			}
 			b.WriteString("[" + strings.Join(pairs, ",") + "]")
-		case quoteIfNeeded(s.field) != s.field:
+		case quoteIfNeeded(s.field) != s.field || strings.Contains("."+s.field+".", ".."):
 			b.WriteString("[" + strconv.Quote(s.field) + "]")
 		default:
 			if i > 0 {

@@ -163,7 +163,7 @@ func parseWord(input, stops string) (word string, quoted bool, rest string, err 
 		if word, rest, ok = strings.Cut(after, "'"); !ok {
 			return "", true, "", unclosed
 		}
-		return word, true, rest, nil
+		return word, true, strings.TrimLeft(rest, " "), nil
 	}
 	if strings.HasPrefix(input, `"`) {
 		literal, err := strconv.QuotedPrefix(input)
@@ -171,7 +171,7 @@ func parseWord(input, stops string) (word string, quoted bool, rest string, err 
 			return "", true, "", unclosed
 		}
 		word, err = strconv.Unquote(literal)
-		return word, true, input[len(literal):], err
+		return word, true, strings.TrimLeft(input[len(literal):], " "), err
 	}
 	var b strings.Builder
 	i := 0

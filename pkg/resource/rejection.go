@@ -78,19 +78,19 @@ func hasCauseOn(err error, field string) bool {
 }
 
 // classify turns the error of a write into a Rejection or a transient error.
-// Either names the object, and is free of the values that the server echoed.
-func classify(err error, manifest *unstructured.Unstructured) error {
+// Either names the object, and is free of the values that the server echoed
+// from the manifest or from the stored object.
+func classify(err error, manifest *unstructured.Unstructured, stored ...*unstructured.Unstructured) error {
 	if err == nil {
 		return nil
 	}
 	if isPermanent(err) {
-		fields, problems := problemsOf(err, manifest)
+		fields, problems := problemsOf(err, manifest, stored...)
 		return &Rejection{Fields: fields, Err: fmt.Errorf("%s is invalid: %s", describe(manifest), problems)}
 	}
 	if status := statusOf(err); status.Code != 0 {
 		// Still a StatusError, so that callers can tell a 403 from a 409.
-		status = *status.DeepCopy()
-		status.Message = scrub(status.Message, manifest)
+		status.Message = scrub(status.Message, manifest, stored...)
 		err = &apierrors.StatusError{ErrStatus: status}
 	}
 	return fmt.Errorf("applying %s: %w", describe(manifest), err)
@@ -100,7 +100,7 @@ func classify(err error, manifest *unstructured.Unstructured) error {
 const maxProblems = 8
 
 // problemsOf returns the fields that a permanent error names, and its message.
-func problemsOf(err error, manifest *unstructured.Unstructured) (fields []string, message string) {
+func problemsOf(err error, manifest *unstructured.Unstructured, stored ...*unstructured.Unstructured) (fields []string, message string) {
 	var problems []string
 	add := func(field, problem string) {
 		if field != "" {
@@ -108,13 +108,20 @@ func problemsOf(err error, manifest *unstructured.Unstructured) (fields []string
 			fields = append(fields, field)
 			problem = field + ": " + problem
 		}
-		problems = append(problems, scrub(problem, manifest))
+		problems = append(problems, scrub(problem, manifest, stored...))
 	}
 	for _, cause := range causesOf(err) {
 		add(cause.Field, withoutValue(cause.Message))
 	}
-	for _, fault := range schemaFaults(err) {
+	faults := schemaFaults(err)
+	if slices.ContainsFunc(faults, isIncurable) {
+		faults = slices.DeleteFunc(faults, func(fault string) bool { return !isIncurable(fault) })
+	}
+	for _, fault := range faults {
 		field, problem, _ := strings.Cut(fault[1:], ": ")
+		if p, err := parsePath(field); err == nil {
+			field = p.String()
+		}
 		if problem, _, _ = strings.Cut(problem, ", got "); problem == "expected string" {
 			problem += "; put the value in quotes"
 		}
@@ -180,16 +187,18 @@ const minScrubbed = 4
 
 // scrub removes a Secret's values, plain and encoded, from a message. An
 // admission webhook or policy may have put them there.
-func scrub(message string, manifest *unstructured.Unstructured) string {
+func scrub(message string, manifest *unstructured.Unstructured, stored ...*unstructured.Unstructured) string {
 	if kindOf(manifest) != secretKind {
 		return message
 	}
 	var values []string
-	for _, value := range mapAt(manifest.Object, "data") {
-		decoded, _ := base64.StdEncoding.DecodeString(text(value)) // checkManifest has vouched for it.
-		plain := string(decoded)
-		quoted := strconv.Quote(plain)
-		values = append(values, text(value), plain, strings.TrimSpace(plain), quoted[1:len(quoted)-1])
+	for _, secret := range append([]*unstructured.Unstructured{manifest}, stored...) {
+		for _, value := range mapAt(secret.Object, "data") {
+			decoded, _ := base64.StdEncoding.DecodeString(text(value)) // checkManifest or the server has vouched for it.
+			plain := string(decoded)
+			quoted := strconv.Quote(plain)
+			values = append(values, text(value), plain, strings.TrimSpace(plain), quoted[1:len(quoted)-1])
+		}
 	}
 	// Longest first, in case one value holds another.
 	slices.SortFunc(values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
@@ -202,6 +211,19 @@ func scrub(message string, manifest *unstructured.Unstructured) string {
 		}
 	}
 	return strings.NewReplacer(pairs...).Replace(message)
+}
+
+// admissionReason is what a webhook or a policy says after the server has named it.
+var admissionReason = regexp.MustCompile(`(?s)( denied (?:the )?request): .*`)
+
+// withoutAdmissionReason stands in for scrub where the Secret's values are not known.
+func withoutAdmissionReason(err error) error {
+	status := statusOf(err)
+	if status.Code == 0 {
+		return err
+	}
+	status.Message = admissionReason.ReplaceAllString(status.Message, "$1")
+	return &apierrors.StatusError{ErrStatus: status}
 }
 
 var immutableWording = regexp.MustCompile(
@@ -245,7 +267,7 @@ func immutable(refusal error, manifest, live *unstructured.Unstructured) *Reject
 	}
 	slices.Sort(fields)
 	fields = slices.Compact(fields)
-	_, problems := problemsOf(refusal, manifest)
+	_, problems := problemsOf(refusal, manifest, live)
 	shown := cmp.Or(strings.Join(fields[:min(len(fields), maxProblems)], ", "), "a field")
 	return &Rejection{
 		Immutable: true,

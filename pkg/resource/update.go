@@ -6,12 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
 
 // Update is a plan's write to the object that live is a copy of; it fails with
@@ -102,7 +99,7 @@ func (c *Client) update(ctx context.Context, u update, live *unstructured.Unstru
 		case fresh == nil || fresh.GetUID() != live.GetUID():
 			return Applied{}, gone
 		case u.adopt || retries == maxStaleRetries || fresh.GetResourceVersion() == live.GetResourceVersion():
-			return Applied{}, classify(err, manifest)
+			return Applied{}, classify(err, manifest, live)
 		}
 		live = fresh
 	}
@@ -168,6 +165,7 @@ func (c *Client) preview(ctx context.Context, u update, live *unstructured.Unstr
 // manifestFor returns what to apply to the live object, with its preconditions.
 func (u update) manifestFor(live *unstructured.Unstructured, keepScale bool) *unstructured.Unstructured {
 	manifest, all := normalize(u.desired), managersOf(live)
+	dropTwins(manifest, live, all)
 	kept := keptPaths(manifest, live, all, keepScale)
 	leaveToOthers(manifest, live, all, kept)
 	manifest.SetUID(live.GetUID())
@@ -177,124 +175,10 @@ func (u update) manifestFor(live *unstructured.Unstructured, keepScale bool) *un
 	return manifest
 }
 
-// leftovers picks the fields that the apply is to remove although they are not ours.
-func (u update) leftovers(live *unstructured.Unstructured) *takeover {
-	t := newTakeover(live)
-	manifest := expected(normalize(u.desired), live, t.managers)
-	for _, m := range t.managers {
-		switch {
-		case m.isOurs() || m.subresource() != "":
-		case u.adopt && isEarlierApplier(m) && isStorage(live):
-			t.take(m, applierMarks...)
-			t.take(m, fieldPath("metadata", "ownerReferences"))
-		case u.adopt && isEarlierApplier(m):
-			t.takeAllBut(m, neverAdopted...)
-		case m.name() == FieldManager && isStorage(live):
-			t.take(m, fieldPath("metadata"))
-		case m.name() == FieldManager:
-			// Our own name on a plain patch is Mark, or RetainClaims for a deletion that did not happen.
-			t.takeAllBut(m)
-		case m.isKubectl() && (u.repair || u.adopt) && !toleratesAdditions(live):
-			t.take(m, additions(m, manifest, live)...)
-		}
-	}
-	if field := abandonedRollingUpdate(manifest, live); field != "" {
-		t.takeFromAll("spec", field, "rollingUpdate")
-	}
-	return t
-}
-
-func annotationPath(key string) path { return fieldPath("metadata", "annotations", key) }
-
-// applierMarks are annotations whose manager wrote the object as a whole: kubectl
-// apply, KUDO under whatever name, or a tool that restored one of our objects.
-var applierMarks = []path{
-	annotationPath(corev1.LastAppliedConfigAnnotation),
-	annotationPath(kudo.LastAppliedAnnotation),
-	annotationPath(AppliedHashAnnotation),
-}
-
-var restartedAtPath = fieldPath("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
-
-// neverAdopted are fields that a restore puts under its own manager, but that
-// are not the applier's. Losing them would restart pods or skip a clean-up.
-var neverAdopted = []path{
-	restartedAtPath,
-	annotationPath("deployment.kubernetes.io/revision"),
-	fieldPath("metadata", "finalizers"),
-	fieldPath("status"),
-}
-
-func isEarlierApplier(m manager) bool {
-	switch m.name() {
-	case "kubectl", "kubectl-create", "kubectl-client-side-apply", "kubectl-replace", "helm", firstApplyManager:
-		return true
-	}
-	return slices.ContainsFunc(applierMarks, func(p path) bool { return m.fields().at(p) != nil })
-}
-
-// abandonedRollingUpdate names the field of spec whose strategy stops being
-// RollingUpdate, if any. The settings that the server defaulted for it belong
-// to nobody, so they would stay and make the new strategy invalid.
-func abandonedRollingUpdate(manifest, live *unstructured.Unstructured) string {
-	field := "updateStrategy"
-	switch kindOf(live) {
-	case deploymentKind:
-		field = "strategy"
-	case statefulSetKind, daemonSetKind:
-	default:
-		return ""
-	}
-	wanted := mapAt(manifest.Object, "spec", field)
-	if isZero(wanted["type"]) || wanted["type"] == "RollingUpdate" || wanted["rollingUpdate"] != nil ||
-		valueAt(live.Object, "spec", field, "rollingUpdate") == nil {
-		return ""
-	}
-	return field
-}
-
-// obstacles picks what others added next to the fields that the server refused:
-// an edited port is a second port of the same name, and valueFrom excludes value.
-func (u update) obstacles(live *unstructured.Unstructured, refusal error) *takeover {
-	t := newTakeover(live)
-	manifest := expected(normalize(u.desired), live, t.managers)
-	for _, cause := range causesOf(refusal) {
-		refused, err := parsePath(cause.Field)
-		if err != nil || len(refused) < 2 {
-			continue
-		}
-		around := refused[:len(refused)-1].fields()
-		for _, m := range t.managers {
-			if !m.isOurs() && m.subresource() == "" {
-				t.take(m, slices.DeleteFunc(additions(m, manifest, live), func(p path) bool { return !p.within(around...) })...)
-			}
-		}
-	}
-	return t
-}
-
-// takeOver stores a takeover, unless it is empty, and returns the object as it then is.
-func (c *Client) takeOver(ctx context.Context, kind Kind, live *unstructured.Unstructured, t *takeover) (*unstructured.Unstructured, error) {
-	if len(t.taken) == 0 {
-		return live, nil
-	}
-	return c.setManagers(ctx, kind, live, t.result(live.GetAPIVersion()))
-}
-
-// setManagers also removes the applied hash, so that the object does not pass
-// for up to date if the apply that should follow never comes.
-func (c *Client) setManagers(ctx context.Context, kind Kind, live *unstructured.Unstructured, all managers) (*unstructured.Unstructured, error) {
-	return c.patch(ctx, kind, live, map[string]any{"metadata": map[string]any{
-		"resourceVersion": live.GetResourceVersion(),
-		"managedFields":   all,
-		"annotations":     map[string]any{AppliedHashAnnotation: nil},
-	}}, nil)
-}
-
 // explain classifies a failed update. For a change to an immutable field it
 // names the fields that differ, which the server often does not.
 func (c *Client) explain(ctx context.Context, kind Kind, refusal error, manifest, live *unstructured.Unstructured) error {
-	err := classify(refusal, manifest)
+	err := classify(refusal, manifest, live)
 	var rejection *Rejection
 	if !errors.As(err, &rejection) || !apierrors.IsInvalid(refusal) {
 		return err

@@ -1,0 +1,118 @@
+package integration
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"planwright.dev/planwright/internal/testenv"
+	"planwright.dev/planwright/pkg/resource"
+)
+
+const resourceSizeField = "spec.volumeClaimTemplates[0].spec.resources.requests.storage"
+
+func (w *resourceWorld) defineClass(expandable bool) {
+	w.t.Helper()
+	w.Simulate().Apply(fmt.Sprintf("{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: $NAMESPACE}, provisioner: example.com/test, allowVolumeExpansion: %t}", expandable))
+}
+
+func (w *resourceWorld) sized(size string, patches ...string) resourceObject {
+	w.t.Helper()
+	return w.render(strings.Replace(resourceStatefulSet, "1024Mi", size, 1), patches...)
+}
+
+func (w *resourceWorld) claim(name string) resourceObject {
+	w.t.Helper()
+	return w.render(resourceClaim, "metadata: {name: "+name+"}")
+}
+
+func (o resourceObject) waitBound() resourceObject {
+	o.t.Helper()
+	o.WaitObject("v1", "PersistentVolumeClaim", o.desired.GetName(), func(claim *unstructured.Unstructured) bool {
+		return resourcePrint(o.t, claim, "{.status.phase}") == "Bound"
+	})
+	return o
+}
+
+func (o resourceObject) grow() (bool, error) {
+	return o.client.GrowVolumes(o.t.Context(), o.kind, o.desired, o.live())
+}
+
+func TestResourceGrowsVolumes(t *testing.T) {
+	w := resourceSetUp(t)
+	w.defineClass(true)
+	const takesClaims = "spec: {persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}}"
+	w.sized("1Gi", takesClaims).create().waitHealth(resource.Healthy, "")
+	used, leftOver, stranger := w.claim("data-web-0").waitBound(), w.claim("data-web-1").createAs("other").waitBound(), w.claim("data-web-x-0").createAs("other").waitBound()
+	pod := w.Get("v1", "Pod", "web-0").GetUID()
+	const size = "{.spec.resources.requests.storage}{.metadata.deletionTimestamp}"
+
+	for _, unchanged := range []resourceObject{
+		w.sized("1024Mi"), w.sized("2Gi", "spec: {serviceName: other}"), w.sized("2Gi", resourceAnnotation("ignore-fields", "spec.volumeClaimTemplates")),
+	} {
+		replacing, err := unchanged.grow()
+		w.must(err)
+		w.equal("replacing", replacing, false)
+	}
+	_, err := w.sized("512Mi").grow()
+	w.rejection(err, false, resourceSizeField)
+	_, err = w.sized("2Gi", "spec: {replicas: -1}").grow()
+	w.rejection(err, false, "spec.replicas")
+	used.has(size, "1Gi")
+
+	// As a crash after the first claim leaves it.
+	used.edit(resource.FieldManager, "spec: {resources: {requests: {storage: 2Gi}}}")
+	larger := w.sized("2Gi", takesClaims)
+	replacing, err := larger.grow()
+	w.must(err)
+	w.equal("replacing", replacing, true)
+	w.WaitGone("apps/v1", "StatefulSet", "web")
+	larger.create().waitHealth(resource.Healthy, "")
+
+	used.has(size, "2Gi")
+	leftOver.has(size, "2Gi")
+	stranger.has(size, "1Gi")
+	w.equal("pod", w.Get("v1", "Pod", "web-0").GetUID(), pod)
+}
+
+func TestResourceRefusesGrowthThatTheClassForbids(t *testing.T) {
+	w := resourceSetUp(t)
+	w.defineClass(false)
+	set := w.sized("1Gi").create()
+	claim := w.claim("data-web-0").waitBound()
+
+	_, err := w.sized("2Gi").grow()
+	w.rejection(err, false, resourceSizeField)
+	if !strings.Contains(err.Error(), "allowVolumeExpansion") {
+		t.Errorf("%q does not say why", err)
+	}
+	claim.has("{.spec.resources.requests.storage}", "1Gi")
+	set.has("{.metadata.deletionTimestamp}", "")
+}
+
+func TestResourceLeavesAnExpandedClaim(t *testing.T) {
+	w := resourceSetUp(t)
+	w.defineClass(true)
+	claim := w.claim("data").create().waitBound()
+	claim.edit("kubectl-edit", "spec: {resources: {requests: {storage: 3Gi}}}")
+	claim.settled()
+	claim.write(w.client.Repair).has("{.spec.resources.requests.storage}", "3Gi")
+	w.render(resourceClaim, "spec: {resources: {requests: {storage: 4Gi}}}").write(w.client.Update).has("{.spec.resources.requests.storage}", "4Gi")
+}
+
+func TestResourceRetainsClaims(t *testing.T) {
+	w := resourceSetUp(t)
+	w.defineClass(true)
+	set := w.sized("1Gi", "spec: {persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}}").create()
+	w.WaitObject("v1", "PersistentVolumeClaim", "data-web-0", func(claim *unstructured.Unstructured) bool { return len(claim.GetOwnerReferences()) > 0 })
+	set.waitHealth(resource.Healthy, "")
+
+	live := set.live()
+	testenv.Eventually(t, func() error { return w.client.RetainClaims(t.Context(), set.kind, live) })
+	w.must(w.client.Delete(t.Context(), set.kind, w.Name, "web", live.GetUID(), metav1.DeletePropagationForeground))
+	w.WaitGone("apps/v1", "StatefulSet", "web")
+	w.claim("data-web-0").has("{.metadata.deletionTimestamp}{.metadata.ownerReferences}", "")
+}
