@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"planwright.dev/planwright/internal/version"
+	"planwright.dev/planwright/pkg/controller/instance"
 	"planwright.dev/planwright/pkg/generated/clientset/versioned"
 	"planwright.dev/planwright/pkg/identity"
 )
@@ -21,11 +22,8 @@ import (
 // clients act as one identity. Those of all identities share their connections, since
 // client-go keeps one transport for each TLS configuration. Built-in kinds travel as protobuf.
 type clients struct {
-	Kube     kubernetes.Interface
-	Kudo     versioned.Interface
-	Dynamic  dynamic.Interface
-	Metadata metadata.Interface
-	config   *rest.Config
+	instance.Clients
+	config *rest.Config
 }
 
 func newClients(config *rest.Config) (c clients, err error) {

@@ -5,10 +5,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 
 	"planwright.dev/planwright/pkg/admission"
+	"planwright.dev/planwright/pkg/controller/instance"
 	"planwright.dev/planwright/pkg/controller/profile"
 	"planwright.dev/planwright/pkg/metrics"
+	"planwright.dev/planwright/pkg/resource"
 )
 
 // task runs until its context is done. An error stops every other task, and the process.
@@ -46,9 +49,27 @@ func (m *manager) controllers(ctx context.Context) ([]task, error) {
 	if err := countInstances(m.informers.Kudo().V1beta1().Instances().Informer()); err != nil {
 		return nil, err
 	}
+	events := newEventWriter(m.bookkeeper.Kube.CoreV1())
+	instances, err := instance.New(instance.Config{
+		Own:            m.bookkeeper.Clients,
+		Tenant:         m.tenant.Clients,
+		Exec:           m.tenant.config,
+		Informers:      m.informers,
+		Catalog:        m.catalog,
+		Discovery:      resource.NewDiscovery(m.bookkeeper.Kube.Discovery()),
+		Key:            m.key,
+		Reviewer:       m.reviewer,
+		Recorder:       events.recorder,
+		Clock:          clock.RealClock{},
+		Namespace:      m.Namespace,
+		WithoutWebhook: m.mode == localNoWebhook,
+	})
+	if err != nil {
+		return nil, err
+	}
 	tasks := []task{func(ctx context.Context) error {
-		<-ctx.Done()
-		return nil
+		defer events.start(ctx)()
+		return instances.Run(ctx, m.Workers)
 	}}
 
 	if manageProfiles {

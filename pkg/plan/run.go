@@ -54,6 +54,26 @@ func Fits(run *kudo.PlanStatus, p kudo.Plan) bool {
 	return true
 }
 
+// Lay gives a run a plan's phases and steps, unless it has them already.
+func Lay(run *kudo.PlanStatus, p kudo.Plan) {
+	if !Fits(run, p) {
+		run.Phases = Outline(p, kudo.ExecutionPending)
+	}
+}
+
+// Shape returns the names of a rendered plan's phases and steps.
+func Shape(p *render.Plan) kudo.Plan {
+	var shape kudo.Plan
+	for _, rendered := range p.Phases {
+		phase := kudo.Phase{Name: rendered.Name}
+		for _, step := range rendered.Steps {
+			phase.Steps = append(phase.Steps, kudo.Step{Name: step.Name})
+		}
+		shape.Phases = append(shape.Phases, phase)
+	}
+	return shape
+}
+
 // Steps yields every step of a run.
 func Steps(run *kudo.PlanStatus) iter.Seq2[Position, *kudo.StepStatus] {
 	return func(yield func(Position, *kudo.StepStatus) bool) {

@@ -14,7 +14,11 @@ import (
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
 
-const oncePrefix = "planwright-once-"
+const (
+	// OnceLabel is on the Secret that holds an Instance's `once` values.
+	OnceLabel  = "planwright.dev/once"
+	oncePrefix = "planwright-once-"
+)
 
 // OnceSecretName names the Secret that holds an Instance's `once` values. It is found
 // by name and has no owner reference, so it survives a restore of the namespace.
@@ -68,7 +72,7 @@ func getOnce(ctx context.Context, secrets corev1client.SecretInterface, instance
 	if apierrors.IsNotFound(err) {
 		return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{
 			Name:   OnceSecretName(instanceName),
-			Labels: map[string]string{"planwright.dev/once": kudo.LabelValue(instanceName)},
+			Labels: map[string]string{OnceLabel: kudo.LabelValue(instanceName)},
 		}}, nil
 	}
 	if err != nil {

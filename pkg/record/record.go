@@ -35,7 +35,7 @@ type Record struct {
 	Once map[string]string `json:"once,omitempty"`
 	// Sensitive lists the values to keep out of messages.
 	Sensitive []string `json:"sensitive,omitempty"`
-	// Replicas holds the size of a StatefulSet that is being replaced, by namespace/name,
+	// Replicas holds the size of each workload that is being replaced,
 	// where its template leaves the size to someone else.
 	Replicas map[string]int64 `json:"replicas,omitempty"`
 }

@@ -1,0 +1,245 @@
+package instance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/record"
+	"planwright.dev/planwright/pkg/render"
+	"planwright.dev/planwright/pkg/resource"
+)
+
+const (
+	// maxParallel is how many requests one task has under way.
+	maxParallel = 8
+	// maxRounds lets a target be found in the way, deleted and created in one pass.
+	maxRounds = 3
+)
+
+// A task's objects are applied in waves, each at once, so that none comes before what it needs.
+const (
+	definitionWave = iota
+	configurationWave
+	bindingWave
+	workloadWave
+	waves
+)
+
+func waveOf(key objectKey) int {
+	switch {
+	case key.isShareable():
+		return definitionWave
+	case key.isCustom():
+		return workloadWave
+	}
+	switch key.Kind {
+	case "RoleBinding", "ClusterRoleBinding", "PersistentVolumeClaim":
+		return bindingWave
+	case "Pod", "ReplicationController", "ReplicaSet", "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob",
+		"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration":
+		return workloadWave
+	}
+	return configurationWave
+}
+
+// applyObjects applies a task's objects, whose ids count from first, and returns what is not healthy yet.
+func (p *pass) applyObjects(ctx context.Context, task taskRun, objects []render.Object, first int) (waits []string, err error) {
+	// Of two objects with one name the last wins, as if they were applied in turn.
+	last := make(map[objectKey]int, len(objects))
+	for n, object := range objects {
+		last[nameOf(object, p.key.Namespace)] = n
+	}
+	var byWave [waves][]int
+	for key, n := range last {
+		byWave[waveOf(key)] = append(byWave[waveOf(key)], n)
+	}
+	for _, wave := range byWave {
+		slices.Sort(wave)
+		targets := make([]*target, len(wave))
+		for i, n := range wave {
+			if targets[i], err = p.newTarget(ctx, task, objects[n], task.id.Object(first+n)); err != nil {
+				return nil, err
+			}
+		}
+		if err := p.converge(ctx, targets); err != nil {
+			return nil, err
+		}
+		unhealthy, err := p.judge(ctx, targets)
+		if err != nil {
+			return nil, err
+		}
+		// What comes next must not start on an object that is about to go.
+		if waits = append(waits, unhealthy...); slices.ContainsFunc(targets, func(t *target) bool { return t.action == await }) {
+			break
+		}
+	}
+	return waits, nil
+}
+
+// converge brings targets into the cluster and into the inventory, all at once.
+func (p *pass) converge(ctx context.Context, targets []*target) error {
+	pending := slices.Clone(targets)
+	for round := 0; round < maxRounds && len(pending) > 0; round++ {
+		concurrently(pending, func(t *target) error { return p.plot(ctx, t) })
+		if err := p.declare(ctx, pending); err != nil {
+			return unsaved{err}
+		}
+		concurrently(pending, func(t *target) error { return p.act(p.asTenant(ctx), t) })
+		for _, t := range pending {
+			p.enterResult(t)
+		}
+		pending = slices.DeleteFunc(pending, func(t *target) bool { return t.err != nil || !t.outdated })
+	}
+	if err := worstError(targets); err != nil || len(pending) == 0 {
+		return err
+	}
+	return errStale
+}
+
+// plot looks at a target and chooses its action.
+func (p *pass) plot(ctx context.Context, t *target) error {
+	t.action = await
+	if err := p.look(ctx, t); err != nil {
+		return err
+	}
+	t.action = decide(t, p.spec.Adopt, p.tenant.UpToDate)
+	if t.action.writes() && t.standing != inventoried {
+		return p.checkMayDelete(ctx, t)
+	}
+	return nil
+}
+
+// declare stores what a crash in the middle of the targets' writes would otherwise lose.
+func (p *pass) declare(ctx context.Context, targets []*target) error {
+	teardown, intents, replicas := false, false, map[string]int64{}
+	for _, t := range targets {
+		if t.err != nil || !t.action.writes() {
+			continue
+		}
+		teardown = teardown || needsTeardown(t.entry, p.key.Namespace)
+		if t.standing != inventoried && t.action != rerun && t.needsIntent(p.key.Namespace) {
+			t.held, intents = intentFor(t), true
+			p.enter(t.held)
+		}
+		if t.live != nil {
+			if count, ok := resource.ReplicasAtRisk(t.desired, t.live); ok {
+				replicas[t.key.String()] = count
+			}
+		}
+	}
+	var err error
+	if teardown {
+		err = p.keepFinalizers(ctx, true)
+	}
+	if err == nil && len(replicas) > 0 {
+		err = p.rememberReplicas(ctx, replicas)
+	}
+	if err == nil && intents {
+		err = p.save(ctx)
+	}
+	return err
+}
+
+// intentFor returns the entry of an object that is about to be written. One that was
+// maintained stays so, as it was last applied, until the write has succeeded.
+func intentFor(t *target) kudo.InventoryEntry {
+	intent := t.entry
+	if intent.Maintained = false; t.held.Maintained {
+		intent = t.held
+	}
+	intent.UID = ""
+	return intent
+}
+
+func (p *pass) rememberReplicas(ctx context.Context, counts map[string]int64) error {
+	all := map[string]int64{}
+	maps.Copy(all, p.record.Replicas)
+	if maps.Copy(all, counts); maps.Equal(all, p.record.Replicas) {
+		return nil
+	}
+	return p.amend(ctx, func(r *record.Record) { r.Replicas = all })
+}
+
+// enterResult brings the inventory into line with what was done about a target.
+func (p *pass) enterResult(t *target) {
+	switch {
+	case t.action == borrow:
+		p.strike(t.key)
+		p.applied[t.key] = t.live
+	case t.action == refuse && !t.held.Maintained, t.action == create && fatalReason(t.err) != "" && !t.held.Maintained:
+		p.strike(t.key)
+	case t.err != nil || t.outdated || t.action == await:
+	default:
+		t.entry.UID = t.live.GetUID()
+		// A create-only object still has the content that it was created with.
+		if _, known := p.record.Object(t.held.Revision); known && t.standing == inventoried && resource.Flag(t.desired, kudo.CreateOnlyAnnotation) {
+			t.entry.Revision, t.entry.DependenciesHash = t.held.Revision, t.held.DependenciesHash
+		}
+		p.enter(t.entry)
+		p.applied[t.key] = t.live
+		if t.action.writes() {
+			p.watches.Observe(t.kind.Resource, t.live)
+			for _, text := range t.warnings {
+				p.event(warning, eventApplyWarning, text)
+			}
+		}
+	}
+}
+
+// worstError returns the first error that fails the run, or else the first that is worth showing.
+func worstError(targets []*target) error {
+	var worst error
+	for _, t := range targets {
+		if fatalReason(t.err) != "" {
+			return t.err
+		}
+		if worst == nil || t.err != nil && isPassing(worst) {
+			worst = t.err
+		}
+	}
+	return worst
+}
+
+var errPanicked = errors.New("panic")
+
+// concurrently calls do for each target that has no error yet, and stores the error in the target.
+func concurrently(targets []*target, do func(*target) error) {
+	var group errgroup.Group
+	group.SetLimit(maxParallel)
+	for _, t := range targets {
+		if t.err != nil {
+			continue
+		}
+		group.Go(func() error {
+			// The worker's own recovery does not reach here, and one Instance must not stop all.
+			defer func() {
+				if value := recover(); value != nil {
+					t.err = fmt.Errorf("%w: %v\n%s", errPanicked, value, debug.Stack())
+				}
+			}()
+			t.err = do(t)
+			return nil
+		})
+	}
+	_ = group.Wait()
+}
+
+// withField returns a copy of a manifest in which a field of spec is set, or removed if the value is nil.
+func withField(manifest *unstructured.Unstructured, field string, value *int64) *unstructured.Unstructured {
+	manifest = manifest.DeepCopy()
+	if value == nil {
+		unstructured.RemoveNestedField(manifest.Object, "spec", field)
+	} else {
+		// A spec that is no map is for the API server to refuse.
+		_ = unstructured.SetNestedField(manifest.Object, *value, "spec", field)
+	}
+	return manifest
+}

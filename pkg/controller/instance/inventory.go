@@ -1,0 +1,227 @@
+package instance
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/owner"
+	"planwright.dev/planwright/pkg/render"
+	"planwright.dev/planwright/pkg/resource"
+)
+
+var (
+	claimKind       = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	namespaceKind   = schema.GroupKind{Kind: "Namespace"}
+	podKind         = schema.GroupKind{Kind: "Pod"}
+	volumeKind      = schema.GroupKind{Kind: "PersistentVolume"}
+	crdKind         = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	jobKind         = schema.GroupKind{Group: "batch", Kind: "Job"}
+	statefulSetKind = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
+	instanceKind    = kudo.InstanceKind.GroupKind()
+)
+
+// objectKey identifies an object whatever its API version. The namespace is blank for a cluster-scoped one.
+type objectKey struct {
+	schema.GroupKind
+	namespace, name string
+}
+
+func keyOf(entry kudo.InventoryEntry) objectKey {
+	return objectKey{schema.FromAPIVersionAndKind(entry.APIVersion, entry.Kind).GroupKind(), entry.Namespace, entry.Name}
+}
+
+func (k objectKey) String() string {
+	return k.GroupKind.String() + "/" + k.namespace + "/" + k.name
+}
+
+func (k objectKey) describe() string { return resource.Describe(k.Kind, k.namespace, k.name) }
+
+// runsOnce reports whether creating the object does something, and not merely declares it.
+func (k objectKey) runsOnce() bool { return k.GroupKind == jobKind || k.GroupKind == podKind }
+
+// isCustom reports whether a controller that the Instance itself installs may be in charge of the object.
+func (k objectKey) isCustom() bool { return !scheme.Scheme.IsGroupRegistered(k.Group) }
+
+// isShareable reports whether Instances that render the object alike may all use it.
+func (k objectKey) isShareable() bool { return k.GroupKind == crdKind || k.GroupKind == namespaceKind }
+
+// outlivesInstance reports whether neither pruning nor teardown may delete the object.
+func outlivesInstance(entry kudo.InventoryEntry) bool {
+	key := keyOf(entry)
+	return entry.Keep || key.isShareable() || key.GroupKind == volumeKind
+}
+
+// hasOwnerReference reports whether the object is to have an owner reference to an Instance in the namespace.
+func hasOwnerReference(entry kudo.InventoryEntry, namespace string) bool {
+	return entry.Namespace == namespace && !entry.Keep && keyOf(entry).GroupKind != claimKind
+}
+
+// needsTeardown reports whether garbage collection would miss the object, or might remove its controller first.
+func needsTeardown(entry kudo.InventoryEntry, namespace string) bool {
+	return !hasOwnerReference(entry, namespace) || keyOf(entry).isCustom()
+}
+
+func (p *pass) indexOf(key objectKey) int {
+	return slices.IndexFunc(p.status.Inventory, func(entry kudo.InventoryEntry) bool { return entry.Name == key.name && keyOf(entry) == key })
+}
+
+// entry returns an object's inventory entry, or the zero value.
+func (p *pass) entry(key objectKey) kudo.InventoryEntry {
+	if i := p.indexOf(key); i >= 0 {
+		return p.status.Inventory[i]
+	}
+	return kudo.InventoryEntry{}
+}
+
+// enter adds an entry to the inventory, or replaces the object's earlier one in its place.
+func (p *pass) enter(entry kudo.InventoryEntry) {
+	if i := p.indexOf(keyOf(entry)); i >= 0 {
+		p.status.Inventory[i] = entry
+	} else {
+		p.status.Inventory = append(p.status.Inventory, entry)
+	}
+}
+
+func (p *pass) strike(key objectKey) {
+	if i := p.indexOf(key); i >= 0 {
+		p.status.Inventory = slices.Delete(p.status.Inventory, i, i+1)
+	}
+}
+
+// stopMaintaining leaves an object in the inventory, but no longer repairs or prunes it.
+func (p *pass) stopMaintaining(key objectKey) {
+	if i := p.indexOf(key); i >= 0 {
+		p.status.Inventory[i].Maintained = false
+	}
+}
+
+// locate finds the very object that an entry names, or nil. It trusts the cache for an
+// object that is there, but not for one that is not: that may only have lost its label.
+func (p *pass) locate(ctx context.Context, entry kudo.InventoryEntry) (resource.Kind, *unstructured.Unstructured, error) {
+	return p.find(ctx, entry, func(kind resource.Kind) (*unstructured.Unstructured, error) {
+		if live := p.applied[keyOf(entry)]; live != nil {
+			return live, nil
+		}
+		return p.watches.Get(ctx, kind.Resource, entry.Namespace, entry.Name)
+	})
+}
+
+// locateLive is locate without the cache, for work that a broken watch must not hold up.
+func (p *pass) locateLive(ctx context.Context, entry kudo.InventoryEntry) (resource.Kind, *unstructured.Unstructured, error) {
+	return p.find(ctx, entry, func(resource.Kind) (*unstructured.Unstructured, error) { return nil, nil })
+}
+
+func (p *pass) find(ctx context.Context, entry kudo.InventoryEntry, cached func(resource.Kind) (*unstructured.Unstructured, error)) (resource.Kind, *unstructured.Unstructured, error) {
+	kind, err := p.Discovery.AnyVersion(ctx, schema.FromAPIVersionAndKind(entry.APIVersion, entry.Kind))
+	if errors.Is(err, resource.ErrNotServed) {
+		return kind, nil, nil
+	}
+	if err != nil {
+		return kind, nil, err
+	}
+	p.watch(kind.Resource)
+	live, err := cached(kind)
+	if err == nil && !p.isEntry(live, entry) {
+		live, err = p.own.Get(ctx, kind, entry.Namespace, entry.Name)
+	}
+	if err != nil || !p.isEntry(live, entry) {
+		return kind, nil, err
+	}
+	return kind, live, nil
+}
+
+// isEntry reports whether an entry names this very object. One that was about to be
+// created when the controller stopped has no UID yet, and is known by its mark.
+func (p *pass) isEntry(live *unstructured.Unstructured, entry kudo.InventoryEntry) bool {
+	if live == nil || entry.UID != "" {
+		return live != nil && live.GetUID() == entry.UID
+	}
+	marks, _ := owner.Of(live)
+	return marks == p.asOwner()
+}
+
+func (p *pass) asOwner() owner.Owner {
+	return owner.Owner{Type: instanceKind, Namespace: p.key.Namespace, Name: p.key.Name, UID: p.instance.UID}
+}
+
+// discard deletes an object of the inventory with the controller's own rights.
+func (p *pass) discard(ctx context.Context, kind resource.Kind, live *unstructured.Unstructured) error {
+	if live.GetDeletionTimestamp() != nil {
+		return nil
+	}
+	return p.own.Delete(ctx, kind, live.GetNamespace(), live.GetName(), live.GetUID(), metav1.DeletePropagationBackground)
+}
+
+// manifestOf wraps a rendered object's manifest, without copying it.
+func manifestOf(object render.Object) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: object.Manifest}
+}
+
+func annotation(obj *unstructured.Unstructured, key string) string {
+	value, _, _ := unstructured.NestedString(obj.Object, "metadata", "annotations", key)
+	return value
+}
+
+// nameOf returns the key that a rendered object has if its kind is namespaced.
+func nameOf(object render.Object, namespace string) objectKey {
+	manifest := manifestOf(object)
+	target := strings.TrimSpace(annotation(manifest, kudo.TargetNamespaceAnnotation))
+	return objectKey{manifest.GroupVersionKind().GroupKind(), cmp.Or(target, namespace), manifest.GetName()}
+}
+
+// namesIn returns the keys of rendered objects for either scope, since only the cluster knows which applies.
+func namesIn(objects []render.Object, namespace string) map[objectKey]bool {
+	names := make(map[objectKey]bool, 2*len(objects))
+	for _, object := range objects {
+		key := nameOf(object, namespace)
+		names[key] = true
+		key.namespace = ""
+		names[key] = true
+	}
+	return names
+}
+
+// maintainedNames is namesIn for the objects that a maintaining plan renders.
+func maintainedNames(all []render.Object, spec *kudo.OperatorVersionSpec, namespace string) map[objectKey]bool {
+	return namesIn(slices.DeleteFunc(slices.Clone(all), func(object render.Object) bool {
+		return !spec.Maintains(annotation(manifestOf(object), kudo.PlanAnnotation))
+	}), namespace)
+}
+
+func tasksOf(rendered *render.Plan) iter.Seq[render.Task] {
+	return func(yield func(render.Task) bool) {
+		for _, phase := range rendered.Phases {
+			for _, step := range phase.Steps {
+				for _, task := range step.Tasks {
+					if !yield(task) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// appliedBy returns the objects that a plan applies.
+func appliedBy(rendered *render.Plan) []render.Object {
+	var objects []render.Object
+	for task := range tasksOf(rendered) {
+		if task.Action == render.ActionApply {
+			objects = append(objects, task.Objects...)
+		}
+		for _, artifact := range task.Artifacts {
+			objects = append(objects, artifact.Object)
+		}
+	}
+	return objects
+}

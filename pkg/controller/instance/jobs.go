@@ -1,0 +1,68 @@
+package instance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/record"
+	"planwright.dev/planwright/pkg/resource"
+)
+
+// interruptions are the reasons for which a run takes its running Jobs along.
+var interruptions = []string{kudo.ReasonCancelled, kudo.ReasonTimedOut, kudo.ReasonSuperseded, kudo.ReasonSkipped}
+
+// endJobs stops the Jobs of a run that was interrupted, and gives the others the TTL that was withheld from them.
+func (p *pass) endJobs(ctx context.Context) error {
+	interrupted := slices.Contains(interruptions, p.run.Reason)
+	for _, entry := range slices.Clone(p.status.Inventory) {
+		key := keyOf(entry)
+		if !key.runsOnce() || !record.FromRun(entry.Revision, p.run.UID) {
+			continue
+		}
+		manifest, known := p.record.Manifest(entry)
+		expires := known && hasTTL(manifest)
+		if !interrupted && !expires {
+			continue
+		}
+		kind, live, err := p.locateLive(ctx, entry)
+		switch {
+		case err != nil:
+		case live == nil:
+			p.strike(key)
+		case interrupted && (key.GroupKind == jobKind && isRunning(live) || isPipePod(live)):
+			if err = p.discard(ctx, kind, live); err == nil {
+				p.strike(key)
+			}
+		case expires && !hasTTL(live):
+			err = p.restoreTTL(ctx, p.targetFor(kind, manifest, entry), live)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pass) restoreTTL(ctx context.Context, t *target, live *unstructured.Unstructured) error {
+	err := t.took(p.tenant.Update(p.asTenant(ctx), t.kind, t.desired, live))
+	// A Job that lingers is no reason to keep the run from ending.
+	if fatalReason(err) != "" || apierrors.IsForbidden(err) {
+		p.event(warning, eventApplyWarning, fmt.Sprintf("%s does not get its %s: %v", t.key.describe(), ttlField, err))
+		return nil
+	}
+	return err
+}
+
+func hasTTL(job *unstructured.Unstructured) bool {
+	ttl, _, _ := unstructured.NestedFieldNoCopy(job.Object, "spec", ttlField)
+	return ttl != nil
+}
+
+func isRunning(job *unstructured.Unstructured) bool {
+	return resource.HealthOf(job).State == resource.Progressing
+}

@@ -1,0 +1,100 @@
+package instance
+
+import (
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/client-go/tools/cache"
+
+	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/owner"
+)
+
+// memory is what passes over one Instance hand on to each other. A restart may lose it.
+type memory struct {
+	uid types.UID
+
+	// The queue never runs two passes over one Instance at once, so these need no lock.
+	kinds      []schema.GroupVersionResource
+	references []owner.Reference
+	fights     map[objectKey]fight
+	// sources identifies the versions of the parameter sources that were last found unchanged.
+	sources string
+
+	// These are shared with the informer's handler, under the lock of memories.
+	written    *kudo.Instance
+	seen       string
+	foreground bool
+}
+
+type memories struct {
+	mu    sync.Mutex
+	byKey map[cache.ObjectName]*memory
+}
+
+// of returns an Instance's memory, and the newer of the cached Instance and our last write.
+func (m *memories) of(cached *kudo.Instance) (*memory, *kudo.Instance) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	memory := m.entry(cached)
+	if memory.written != nil && isNewer(memory.written.ResourceVersion, cached.ResourceVersion) {
+		return memory, memory.written
+	}
+	return memory, cached
+}
+
+func (m *memories) entry(instance *kudo.Instance) *memory {
+	key := cache.MetaObjectToName(instance)
+	entry := m.byKey[key]
+	if entry == nil || entry.uid != instance.UID {
+		entry = &memory{uid: instance.UID}
+		m.byKey[key] = entry
+	}
+	return entry
+}
+
+// wrote keeps the response to a write for as long as the cache is behind it.
+func (m *memories) wrote(instance *kudo.Instance) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	entry := m.byKey[cache.MetaObjectToName(instance)]
+	if entry != nil && entry.uid == instance.UID && (entry.seen == "" || isNewer(instance.ResourceVersion, entry.seen)) {
+		entry.written = instance
+	}
+}
+
+// observe takes each version of an Instance from the informer. A pass may come too late
+// to see the finalizer of a foreground deletion, so that is noted here.
+func (m *memories) observe(instance *kudo.Instance) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	entry := m.byKey[cache.MetaObjectToName(instance)]
+	if entry == nil || entry.uid != instance.UID {
+		return
+	}
+	entry.seen = instance.ResourceVersion
+	entry.foreground = entry.foreground || instance.DeletionTimestamp != nil && hasFinalizer(instance, metav1.FinalizerDeleteDependents)
+	if entry.written != nil && !isNewer(entry.written.ResourceVersion, entry.seen) {
+		entry.written = nil
+	}
+}
+
+func (m *memories) sawForeground(entry *memory) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return entry.foreground
+}
+
+func (m *memories) forget(key cache.ObjectName) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.byKey, key)
+}
+
+func isNewer(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	return err == nil && order > 0
+}

@@ -1,0 +1,125 @@
+package instance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/record"
+	"planwright.dev/planwright/pkg/render"
+	"planwright.dev/planwright/pkg/resource"
+)
+
+// obsolete returns the maintained objects that no task of the version renders any more.
+// applies is what the run applies, and all what every task of the version would.
+//
+// An object whose template now renders it under another name stays until a plan runs that
+// template. Otherwise the old one would be gone with the new one not yet there.
+func obsolete(inventory []kudo.InventoryEntry, books *record.Record, applies, all []render.Object, namespace string) []kudo.InventoryEntry {
+	rendered := namesIn(slices.Concat(applies, all), namespace)
+	held := map[objectKey]bool{}
+	for _, entry := range inventory {
+		held[keyOf(entry)] = true
+	}
+	ran := map[string]bool{}
+	for _, object := range applies {
+		ran[object.Template] = true
+	}
+	unapplied := map[schema.GroupKind][]string{}
+	for _, object := range all {
+		key := nameOf(object, namespace)
+		if !ran[object.Template] && !held[key] && !held[objectKey{GroupKind: key.GroupKind, name: key.name}] {
+			unapplied[key.GroupKind] = append(unapplied[key.GroupKind], object.Template)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(inventory), func(entry kudo.InventoryEntry) bool {
+		key := keyOf(entry)
+		object, known := books.Object(entry.Revision)
+		awaitsSuccessor := slices.Contains(unapplied[key.GroupKind], object.Template) || !known && len(unapplied[key.GroupKind]) > 0
+		return !entry.Maintained || rendered[key] || awaitsSuccessor
+	})
+}
+
+// prune removes what the completed run has made obsolete, last applied first.
+func (p *pass) prune(ctx context.Context) error {
+	if !p.prepared() {
+		return nil
+	}
+	for _, listed := range slices.Backward(p.record.Run.Obsolete) {
+		if entry := p.entry(keyOf(listed)); entry.Maintained && entry.UID == listed.UID {
+			if err := p.pruneEntry(ctx, entry); err != nil {
+				return fmt.Errorf("pruning: %w", err)
+			}
+		}
+	}
+	return nil
+}
+
+func (p *pass) pruneEntry(ctx context.Context, entry kudo.InventoryEntry) error {
+	key := keyOf(entry)
+	kind, live, err := p.locateLive(ctx, entry)
+	if err != nil {
+		return err
+	}
+	if live == nil {
+		p.strike(key)
+		return nil
+	}
+	entry.Keep = entry.Keep || resource.Flag(live, kudo.KeepAnnotation)
+	safe, err := p.spareClaims(ctx, entry)
+	if err != nil {
+		return err
+	}
+	if !safe || outlivesInstance(entry) {
+		p.stopMaintaining(key)
+		p.announce(normal, eventLeftBehind, key.describe()+" is no longer rendered, but is kept; delete it if it is not needed")
+		return nil
+	}
+	if err := p.discard(ctx, kind, live); err != nil {
+		return err
+	}
+	p.strike(key)
+	p.event(normal, eventPruned, "Deleted "+key.describe()+", which is no longer rendered")
+	return nil
+}
+
+// spareClaims makes sure that deleting an object loses no claim, or reports that it would.
+func (p *pass) spareClaims(ctx context.Context, entry kudo.InventoryEntry) (safe bool, err error) {
+	switch keyOf(entry).GroupKind {
+	case claimKind:
+		return entry.Keep, nil
+	case statefulSetKind:
+		kind, live, err := p.locateLive(ctx, entry)
+		if err == nil && live != nil {
+			err = p.own.RetainClaims(ctx, kind, live)
+		}
+		return true, err
+	case instanceKind:
+		child, err := p.Own.Kudo.KudoV1beta1().Instances(entry.Namespace).Get(ctx, entry.Name, metav1.GetOptions{})
+		if err != nil {
+			return false, ignoreNotFound(err)
+		}
+		for _, held := range child.Status.Inventory {
+			if safe, err := p.spareClaims(ctx, held); !safe || err != nil {
+				return false, err
+			}
+		}
+	}
+	return true, nil
+}
+
+// drop deletes an object of the inventory, and strikes it out without waiting for it to go.
+func (p *pass) drop(ctx context.Context, entry kudo.InventoryEntry) error {
+	kind, live, err := p.locateLive(ctx, entry)
+	if err == nil && live != nil {
+		err = p.discard(ctx, kind, live)
+	}
+	if err == nil {
+		p.strike(keyOf(entry))
+	}
+	return err
+}

@@ -1,0 +1,166 @@
+package instance
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/owner"
+	"planwright.dev/planwright/pkg/plan"
+)
+
+// sourceValue is the value of a parameter in spec.parametersFrom.
+type sourceValue struct {
+	value, digest string
+	secret        bool
+}
+
+func (p *pass) sourceRef(source kudo.ParameterSource) (ref owner.Reference, key string) {
+	resource, selector := "configmaps", source.ConfigMapKeyRef
+	if source.SecretKeyRef != nil {
+		resource, selector = "secrets", source.SecretKeyRef
+	}
+	return owner.Reference{Resource: corev1.SchemeGroupVersion.WithResource(resource), Namespace: p.key.Namespace, Name: selector.Name}, selector.Key
+}
+
+// readSources reads spec.parametersFrom as the Instance's identity.
+func (p *pass) readSources(ctx context.Context) (map[string]sourceValue, error) {
+	values := make(map[string]sourceValue, len(p.spec.ParametersFrom))
+	for _, source := range p.spec.ParametersFrom {
+		ref, key := p.sourceRef(source)
+		p.track(ref)
+		value, err := p.readKey(p.asTenant(ctx), ref, key)
+		if err != nil {
+			return nil, fmt.Errorf("reading parameter %q: %w", source.Name, err)
+		}
+		digest := p.Key.Sum("parameter", []byte(source.Name), []byte(value))
+		values[source.Name] = sourceValue{value: value, digest: hex.EncodeToString(digest[:16]), secret: source.SecretKeyRef != nil}
+	}
+	return values, nil
+}
+
+func (p *pass) readKey(ctx context.Context, ref owner.Reference, key string) (string, error) {
+	core := p.Tenant.Kube.CoreV1()
+	if ref.Resource.Resource == "secrets" {
+		secret, err := core.Secrets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+		if err != nil {
+			return "", err
+		}
+		if value, ok := secret.Data[key]; ok {
+			return string(value), nil
+		}
+		return "", fmt.Errorf("there is no key %q in Secret %s", key, ref.Name)
+	}
+	configMap, err := core.ConfigMaps(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	if err != nil {
+		return "", err
+	}
+	if value, ok := configMap.Data[key]; ok {
+		return value, nil
+	}
+	return "", fmt.Errorf("there is no key %q in ConfigMap %s", key, ref.Name)
+}
+
+// checkSources does for values from elsewhere what admission does for those in the spec.
+func checkSources(spec *kudo.OperatorVersionSpec, values map[string]sourceValue, baseline map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		declared, source := spec.Parameter(name), values[name]
+		switch {
+		case declared == nil:
+		case declared.IsImmutable() && baseline[name] != "" && baseline[name] != source.digest:
+			return fatal(reasonInvalidParameter, "parameter %q is immutable, but its value in spec.parametersFrom has changed; put the old value back", name)
+		case declared.IsRequired() && declared.Default == nil && source.value == "":
+			return fatal(reasonInvalidParameter, "parameter %q is required, but its value in spec.parametersFrom is empty", name)
+		case plan.CheckValue(declared, source.value) != nil:
+			// The check's own message would quote the value.
+			return fatal(reasonInvalidParameter, "the value of parameter %q in spec.parametersFrom does not fit its type or its enum; look for a final newline", name)
+		}
+	}
+	return nil
+}
+
+// nextBaseline returns the digests that later values are compared with. A changed value
+// counts as seen only by its own plan, or a backup in between would swallow the change.
+func nextBaseline(spec *kudo.OperatorVersionSpec, run kudo.Run, values map[string]sourceValue, baseline map[string]string) map[string]string {
+	next := map[string]string{}
+	for name, source := range values {
+		next[name] = source.digest
+		declared := spec.Parameter(name)
+		if declared == nil || baseline[name] == "" {
+			continue
+		}
+		if triggered, _ := plan.Triggered(spec, []string{name}); declared.IsImmutable() || triggered != run.Plan && run.Trigger != kudo.TriggerParameters {
+			next[name] = baseline[name]
+		}
+	}
+	return next
+}
+
+func sensitiveValues(sources map[string]sourceValue, once map[string]string) []string {
+	values := slices.Collect(maps.Values(once))
+	for _, source := range sources {
+		if source.secret {
+			values = append(values, source.value)
+		}
+	}
+	return values
+}
+
+// followSources returns the run that a changed value calls for, or else what Ready should say about the sources.
+func (p *pass) followSources(ctx context.Context) (run kudo.PlanExecution, note string, err error) {
+	var versions strings.Builder
+	for _, source := range p.spec.ParametersFrom {
+		ref, _ := p.sourceRef(source)
+		p.track(ref)
+		resourceVersion, known := p.references.Version(ref)
+		if !known {
+			return run, "", errUnsynced
+		}
+		fmt.Fprintf(&versions, "%d/%s ", p.generation, resourceVersion)
+	}
+	if versions.Len() == 0 || versions.String() == p.memory.sources {
+		return run, "", nil
+	}
+	values, err := p.readSources(ctx)
+	if err != nil {
+		return run, err.Error(), err
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if seen := p.record.Sources[name]; seen != "" && seen != values[name].digest {
+			if run, note, err = p.sourceChanged(ctx, name); run.PlanName != "" || note != "" {
+				return run, note, err
+			}
+		}
+	}
+	p.memory.sources = versions.String()
+	return run, "", nil
+}
+
+func (p *pass) sourceChanged(ctx context.Context, name string) (run kudo.PlanExecution, note string, err error) {
+	changed := fmt.Sprintf("the value of parameter %q has changed, but ", name)
+	v, err := p.loadVersion(ctx)
+	if err != nil {
+		return run, changed + err.Error(), err
+	}
+	switch declared := v.Version.Spec.Parameter(name); {
+	case declared == nil:
+		return run, "", nil
+	case declared.IsImmutable():
+		return run, changed + "it is immutable; put the old value back", nil
+	case p.spec.ServiceAccountName == "":
+		return run, changed + "without spec.serviceAccountName that runs no plan", nil
+	}
+	triggered, err := plan.Triggered(&v.Version.Spec, []string{name})
+	if err != nil {
+		return run, changed + err.Error(), err
+	}
+	return kudo.PlanExecution{PlanName: triggered, UID: uuid.NewUUID(), Trigger: kudo.TriggerParametersFrom}, "", nil
+}

@@ -1,0 +1,189 @@
+package instance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/owner"
+	"planwright.dev/planwright/pkg/record"
+	"planwright.dev/planwright/pkg/resource"
+)
+
+// deletion says how an Instance is being deleted.
+type deletion struct {
+	propagation   metav1.DeletionPropagation
+	namespace     *corev1.Namespace
+	withNamespace bool
+}
+
+// finalize takes a deleted Instance as far towards being gone as it can, and says what holds it.
+func (p *pass) finalize(ctx context.Context) error {
+	if !isHeld(p.instance) {
+		p.released = true
+		return nil
+	}
+	holder, err := p.tearDown(ctx)
+	switch {
+	case err != nil && isPassing(err):
+		return err
+	case err != nil:
+		holder = err.Error()
+	case holder == "":
+		return p.release(ctx)
+	}
+	// A namespace that goes later must not be held up.
+	p.track(owner.Reference{Resource: corev1.SchemeGroupVersion.WithResource("namespaces"), Name: p.key.Namespace})
+	p.setReady(metav1.ConditionFalse, kudo.ReasonDeleting, holder)
+	return err
+}
+
+func (p *pass) tearDown(ctx context.Context) (holder string, err error) {
+	how, err := p.howDeleted(ctx)
+	if err != nil || how.propagation == metav1.DeletePropagationOrphan {
+		return "", err
+	}
+	if p.spec.Suspend && !how.withNamespace {
+		return "the Instance is suspended; `kubectl planwright resume` lets its deletion go on", nil
+	}
+	if holder, err := p.cleanUp(ctx, how); holder != "" || err != nil {
+		return holder, err
+	}
+	for _, entry := range slices.Backward(slices.Clone(p.status.Inventory)) {
+		if holder, err := p.remove(ctx, entry, how); holder != "" || err != nil {
+			return holder, err
+		}
+	}
+	return "", p.removeOnceValues(ctx)
+}
+
+func (p *pass) howDeleted(ctx context.Context) (how deletion, err error) {
+	how.namespace, err = p.Own.Kube.CoreV1().Namespaces().Get(ctx, p.key.Namespace, metav1.GetOptions{})
+	switch {
+	case apierrors.IsForbidden(err) || apierrors.IsNotFound(err):
+		how.namespace = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.key.Namespace}}
+	case err != nil:
+		return how, fmt.Errorf("reading the namespace: %w", err)
+	}
+	how.withNamespace = how.namespace.DeletionTimestamp != nil
+	how.propagation, err = p.propagation(ctx)
+	return how, err
+}
+
+// propagation finds out which policy the Instance was deleted with. The garbage collector
+// removes its finalizer within moments, and then only the Instance's dependents tell.
+func (p *pass) propagation(ctx context.Context) (metav1.DeletionPropagation, error) {
+	switch {
+	case hasFinalizer(p.instance, metav1.FinalizerOrphanDependents):
+		return metav1.DeletePropagationOrphan, nil
+	case hasFinalizer(p.instance, metav1.FinalizerDeleteDependents) || p.memories.sawForeground(p.memory):
+		return metav1.DeletePropagationForeground, nil
+	}
+	byWitness := func(dependent metav1.Object) metav1.DeletionPropagation {
+		if p.isReferencedBy(dependent) {
+			return metav1.DeletePropagationBackground
+		}
+		return metav1.DeletePropagationOrphan
+	}
+	head, err := p.Own.Kube.CoreV1().Secrets(p.key.Namespace).Get(ctx, record.SecretName(p.instance), metav1.GetOptions{})
+	if err == nil {
+		return byWitness(head), nil
+	}
+	if !apierrors.IsNotFound(err) {
+		return "", fmt.Errorf("reading the record: %w", err)
+	}
+	policy := metav1.DeletePropagationBackground
+	for _, entry := range p.status.Inventory {
+		if !hasOwnerReference(entry, p.key.Namespace) {
+			continue
+		}
+		_, live, err := p.locateLive(ctx, entry)
+		if err != nil {
+			return "", err
+		}
+		if live != nil && live.GetDeletionTimestamp() == nil {
+			return byWitness(live), nil
+		}
+		policy = metav1.DeletePropagationForeground
+	}
+	return policy, nil
+}
+
+// remove deletes one object. It names the object if the next one has to wait for it: a
+// finalizer may need a controller that was applied earlier.
+func (p *pass) remove(ctx context.Context, entry kudo.InventoryEntry, how deletion) (holder string, err error) {
+	if outlivesInstance(entry) {
+		return "", nil
+	}
+	key := keyOf(entry)
+	kind, live, err := p.locateLive(ctx, entry)
+	if err != nil {
+		return "", err
+	}
+	if live != nil && resource.Flag(live, kudo.KeepAnnotation) && !p.isReferencedBy(live) {
+		return "", nil
+	}
+	if live != nil {
+		if err := p.discard(ctx, kind, live); err != nil {
+			return "", err
+		}
+		// A claim is held by its pods, which may go later.
+		if len(live.GetFinalizers()) > 0 && key.GroupKind != claimKind && !how.withNamespace {
+			p.expect(kind, live)
+			return "waiting for " + key.describe() + " to be deleted" + heldBy(live), nil
+		}
+	}
+	p.strike(key)
+	return "", nil
+}
+
+// removeOnceValues deletes the `once` values, unless a claim remains whose data they may unlock.
+func (p *pass) removeOnceValues(ctx context.Context) error {
+	core := p.Own.Kube.CoreV1()
+	secret, err := core.Secrets(p.key.Namespace).Get(ctx, record.OnceSecretName(p.key.Name), metav1.GetOptions{})
+	if err != nil {
+		return ignoreNotFound(err)
+	}
+	if secret.Labels[record.OnceLabel] == "" || slices.ContainsFunc(p.status.Inventory, func(entry kudo.InventoryEntry) bool {
+		return keyOf(entry).GroupKind == claimKind || keyOf(entry).GroupKind == volumeKind || entry.Keep
+	}) {
+		return nil
+	}
+	selector := labels.Set{kudo.InstanceLabel: kudo.LabelValue(p.key.Name)}.String()
+	claims, err := core.PersistentVolumeClaims(p.key.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+	if err != nil {
+		return fmt.Errorf("listing the Instance's claims: %w", err)
+	}
+	if slices.ContainsFunc(claims.Items, func(c corev1.PersistentVolumeClaim) bool { return c.DeletionTimestamp == nil }) {
+		return nil
+	}
+	return ignoreNotFound(core.Secrets(p.key.Namespace).Delete(ctx, secret.Name, *metav1.NewPreconditionDeleteOptions(string(secret.UID))))
+}
+
+// release removes the controller's finalizers.
+func (p *pass) release(ctx context.Context) error {
+	err := p.update(ctx, func(instance *kudo.Instance) bool {
+		held := isHeld(instance)
+		instance.Finalizers = slices.DeleteFunc(slices.Clone(instance.Finalizers), isOurFinalizer)
+		return held
+	})
+	if err != nil && !errors.Is(err, errStale) {
+		return fmt.Errorf("removing finalizers: %w", err)
+	}
+	p.released = true
+	return err
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
