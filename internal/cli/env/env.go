@@ -86,8 +86,8 @@ func (e *Env) Namespace() (string, error) {
 func (e *Env) Config() (*rest.Config, error) {
 	if e.config == nil {
 		config, err := e.Flags.ToRESTConfig()
-		if clientcmd.IsEmptyConfig(err) {
-			return nil, errors.New("no cluster is configured: set KUBECONFIG or pass --kubeconfig")
+		if clientcmd.IsEmptyConfig(err) || err == nil && e.isFallback(config.Host) {
+			return nil, errors.New("no cluster is configured: set KUBECONFIG, or pass --kubeconfig or --context")
 		}
 		if err != nil {
 			return nil, err
@@ -98,6 +98,21 @@ func (e *Env) Config() (*rest.Config, error) {
 		e.config = config
 	}
 	return rest.CopyConfig(e.config), nil
+}
+
+// isFallback reports whether a server is only client-go's guess, localhost:8080. Whatever
+// listens there is not a cluster that the user chose, and must not be sent their parameters.
+func (e *Env) isFallback(server string) bool {
+	if server != clientcmd.ClusterDefaults.Server || *e.Flags.APIServer != "" {
+		return false
+	}
+	kubeconfig, _ := e.Flags.ToRawKubeConfigLoader().RawConfig() // It has just been loaded.
+	for _, cluster := range kubeconfig.Clusters {
+		if cluster.Server == server {
+			return false
+		}
+	}
+	return true
 }
 
 // Kube returns the client for built-in kinds.

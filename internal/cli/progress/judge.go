@@ -127,10 +127,10 @@ func followDeletion(hint hinter) judge {
 		}
 		var v verdict
 		cleanup := instance.Status.PlanStatus[kudo.CleanupPlan]
-		if cleanup.UID != "" {
+		if cleanup.Name = kudo.CleanupPlan; cleanup.UID != "" {
 			v.plan = &cleanup
 		}
-		skipped := instance.Annotations[kudo.SkipCleanupAnnotation] == "true"
+		skipped := instance.Annotations[kudo.SkipCleanupAnnotation] == "true" || cleanup.Reason == kudo.ReasonSkipped
 		retried := instance.Spec.PlanExecution.UID != "" && instance.Spec.PlanExecution.UID != cleanup.UID
 		if cleanup.Status == kudo.ExecutionFatalError && !skipped && !retried {
 			v.err = runFailure(instance, cleanup, hint)
