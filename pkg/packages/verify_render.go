@@ -29,7 +29,7 @@ type trial struct {
 
 func (v *verifier) checkRenders() {
 	t := trial{verifier: v, version: v.Version.DeepCopy()}
-	t.in = render.Input{Name: "example", Namespace: "default", Parameters: placeholders(v.spec)}
+	t.in = render.Input{Name: "example", Namespace: "default", Parameters: placeholders(v.spec), Profile: t.profile}
 	for i := range t.version.Spec.Tasks {
 		// Only an install looks up a dependency that is named without a version.
 		if task := &t.version.Spec.Tasks[i].Spec; task.Package != "" && (task.OperatorVersion == "" || IsPath(task.Package) || IsURL(task.Package)) {
@@ -101,6 +101,9 @@ func (t *trial) renderPlan(name string) error {
 		step, _ := errors.AsType[*render.StepError](err)
 		if step.Task == "" || t.spec.Task(step.Task) == nil {
 			return err // A bad timeout or a missing task, both of which inspect reports.
+		}
+		if t.replaceValues(step) {
+			continue
 		}
 		t.reportRender(step)
 		if t.setAside++; t.setAside > maxSetAside || errors.Is(err, sandbox.ErrLimit) || !t.remove(step) {

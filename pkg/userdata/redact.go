@@ -32,7 +32,7 @@ func redact(err error, v *Values) error {
 			pairs = append(pairs, strconv.Quote(secret), "[value]", secret, "[value]")
 		}
 	}
-	return errors.New(strings.NewReplacer(pairs...).Replace(err.Error()))
+	return RefusedError{strings.NewReplacer(pairs...).Replace(err.Error())}
 }
 
 func appendLeaves(leaves []string, value any) []string {

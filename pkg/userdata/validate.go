@@ -112,6 +112,12 @@ func certificates(bundle string) string {
 	return strings.TrimSpace(string(out))
 }
 
+// RefusedError says that the values are well-formed, and that what one of them holds
+// is not acceptable, to this package or to a template that calls "fail".
+type RefusedError struct{ message string }
+
+func (e RefusedError) Error() string { return e.message }
+
 // problems collects what is wrong with the values, so that one attempt reports it all.
 type problems []error
 
@@ -143,7 +149,10 @@ func (v *Values) validate() error {
 	v.validateNetwork(&p)
 	v.validateSoftware(&p)
 	v.validateNode(&p)
-	return errors.Join(p...)
+	if err := errors.Join(p...); err != nil {
+		return RefusedError{err.Error()}
+	}
+	return nil
 }
 
 func (v *Values) validateJoin(p *problems) {
