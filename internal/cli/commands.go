@@ -5,6 +5,7 @@ import (
 
 	"planwright.dev/planwright/internal/cli/env"
 	"planwright.dev/planwright/internal/cli/initcmd"
+	"planwright.dev/planwright/internal/cli/inspectcmd"
 	"planwright.dev/planwright/internal/cli/instancecmd"
 	"planwright.dev/planwright/internal/cli/pkgcmd"
 	"planwright.dev/planwright/internal/cli/plancmd"
@@ -17,6 +18,7 @@ import (
 var verbs = []func(*env.Env) []*cobra.Command{
 	// One line for each package.
 	initcmd.Commands,
+	inspectcmd.Commands,
 	instancecmd.Commands,
 	pkgcmd.Commands,
 	plancmd.Commands,

@@ -14,7 +14,7 @@ import (
 // Commands returns the verbs.
 func Commands(e *env.Env) []*cobra.Command {
 	return []*cobra.Command{
-		installCommand(e), updateCommand(e), upgradeCommand(e),
+		installCommand(e), updateCommand(e), upgradeCommand(e), diffCommand(e), rollbackCommand(e),
 		suspendCommand(e), resumeCommand(e), uninstallCommand(e),
 	}
 }

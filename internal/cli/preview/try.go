@@ -1,0 +1,129 @@
+package preview
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/owner"
+	"planwright.dev/planwright/pkg/resource"
+)
+
+var (
+	claimKind = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	podKind   = schema.GroupKind{Kind: "Pod"}
+	jobKind   = schema.GroupKind{Group: "batch", Kind: "Job"}
+	// Several Instances may use one of these, as long as they agree on it.
+	sharedKinds = map[schema.GroupKind]bool{{Kind: "Namespace"}: true, {Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}: true}
+)
+
+// try finds out what becomes of one object.
+func (p *previewer) try(ctx context.Context, t *target) Change {
+	switch {
+	case t.kind == nil && t.deleted:
+		return Change{Key: t.Key}
+	case t.kind == nil:
+		return Change{Key: t.Key, After: t.manifest, Note: "is of a kind that is not served yet, so it was not checked"}
+	}
+	live, err := p.client.Get(ctx, *t.kind, t.Namespace, t.Name)
+	entry := p.inventory[t.Key]
+	owned := live != nil && live.GetUID() == entry.UID
+	switch {
+	case err != nil || t.deleted && live == nil || t.pruned && !owned:
+		return Change{Key: t.Key, Err: err}
+	case t.pruned:
+		return Change{Key: t.Key, Before: live, Note: "would be pruned"}
+	case t.deleted:
+		return Change{Key: t.Key, Before: live}
+	case live == nil:
+		return p.create(ctx, t)
+	case !owned:
+		if change, settled := p.foreign(t, live); settled {
+			return change
+		}
+	}
+	applied, _ := p.stored.Manifest(entry)
+	return p.update(ctx, t, applied, live)
+}
+
+// create shows the object as it was rendered, since the server's defaults would only bury that.
+func (p *previewer) create(ctx context.Context, t *target) Change {
+	change := Change{Key: t.Key, After: t.manifest}
+	if t.GroupKind == kudo.InstanceKind.GroupKind() {
+		return change // Its version may not be stored yet.
+	}
+	_, err := p.client.DryRun(ctx, *t.kind, t.manifest, nil)
+	if _, permanent := errors.AsType[*resource.Rejection](err); permanent {
+		change.Err = err
+	} else if err != nil && !apierrors.IsNotFound(err) {
+		// It may only lack something that an earlier step makes.
+		change.Note = "cannot be created yet: " + err.Error()
+	}
+	return change
+}
+
+// foreign judges an object that is in the way. It is not settled if the Instance would adopt it.
+func (p *previewer) foreign(t *target, live *unstructured.Unstructured) (change Change, settled bool) {
+	marked, isMarked := owner.Of(live)
+	ours := isMarked && marked.Type == kudo.InstanceKind.GroupKind() && marked.Namespace == p.Namespace && marked.Name == p.instance.Name
+	change = Change{Key: t.Key}
+	switch {
+	case ours, !isMarked && p.instance.Spec.Adopt:
+		return change, false
+	case (!isMarked || sharedKinds[t.GroupKind]) && resource.Matches(t.manifest, live):
+	case isMarked:
+		change.Err = fmt.Errorf("%s belongs to %s", t.Key, marked)
+	default:
+		change.Err = fmt.Errorf("%s exists and differs; to take it over, pass --adopt", t.Key)
+	}
+	return change, true
+}
+
+// update previews a write to an existing object. applied is nil if the record does not have it.
+func (p *previewer) update(ctx context.Context, t *target, applied, live *unstructured.Unstructured) Change {
+	// Where the server cannot say what the object would become, the two renders are compared.
+	rendered := Change{Key: t.Key, Before: applied, After: t.manifest}
+	same := applied != nil && reflect.DeepEqual(essence(applied), essence(t.manifest))
+	switch {
+	case resource.Flag(t.manifest, kudo.CreateOnlyAnnotation):
+		return Change{Key: t.Key}
+	case t.GroupKind == jobKind || t.GroupKind == podKind && !same:
+		rendered.Note, rendered.Err = "would run again", p.create(ctx, t).Err
+		return rendered
+	case same && resource.Drift(applied, live).Empty():
+		return Change{Key: t.Key}
+	case t.GroupKind == kudo.InstanceKind.GroupKind():
+		rendered.Note = "would run a plan of its own, which is not shown"
+		return rendered
+	}
+	result, err := p.client.DryRun(ctx, *t.kind, t.manifest, live)
+	if err == nil {
+		return Change{Key: t.Key, Before: live, After: result.Object}
+	}
+	if rejection, ok := errors.AsType[*resource.Rejection](err); ok && rejection.Immutable {
+		rendered.Note, rendered.Err = p.replacement(ctx, t, live, err)
+	} else {
+		rendered.Err = err
+	}
+	return rendered
+}
+
+// replacement says how the controller would get past a change to an immutable field, or why it would not.
+func (p *previewer) replacement(ctx context.Context, t *target, live *unstructured.Unstructured, immutable error) (string, error) {
+	grows, err := p.client.WouldGrowVolumes(ctx, *t.kind, t.manifest, live)
+	switch {
+	case err != nil:
+		return "", err
+	case grows:
+		return "would have its claims expanded, and be replaced without restarting a pod", nil
+	case resource.Replaceable(t.manifest):
+		return "would be deleted and created again", p.create(ctx, t).Err
+	}
+	return "", immutable
+}

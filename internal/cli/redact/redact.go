@@ -1,0 +1,134 @@
+// Package redact hides secret values in what the CLI prints or saves.
+//
+// Each value becomes a numbered mask, the same one wherever it occurs. So a
+// diff still shows that a value changes, and nothing about the value itself.
+package redact
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+
+	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+)
+
+// A shorter value, such as 1, occurs by chance all over a manifest, and masking
+// it there would give it away. It is hidden only where it is a whole value.
+const shortestWithinText = 4
+
+// Masker hides every value of a Secret, and a set of known values anywhere else. It is safe for concurrent use.
+type Masker struct {
+	known    map[string]string
+	replacer *strings.Replacer
+
+	mu    sync.Mutex
+	masks map[string]string
+}
+
+// New returns a Masker that knows the given values, and their base64 forms.
+func New(values ...string) *Masker {
+	m := &Masker{known: map[string]string{}, masks: map[string]string{}}
+	for _, value := range values {
+		if strings.TrimSpace(value) == "" {
+			continue
+		}
+		mask := m.mask(value)
+		m.known[value], m.known[base64.StdEncoding.EncodeToString([]byte(value))] = mask, mask
+		// A template may indent a value of several lines, and a log has them one at a time.
+		for line := range strings.Lines(value) {
+			if line = strings.TrimSpace(line); len(line) >= shortestWithinText {
+				m.known[line] = m.mask(line)
+			}
+		}
+	}
+	// Of two that start at one place, the replacer takes the first.
+	longestFirst := slices.SortedFunc(maps.Keys(m.known), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	var pairs []string
+	for _, value := range longestFirst {
+		if len(value) >= shortestWithinText {
+			pairs = append(pairs, value, m.known[value])
+		}
+	}
+	m.replacer = strings.NewReplacer(pairs...)
+	return m
+}
+
+func (m *Masker) mask(value string) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.masks[value] == "" {
+		m.masks[value] = fmt.Sprintf("(hidden %d)", len(m.masks)+1)
+	}
+	return m.masks[value]
+}
+
+// Text hides the known values in a text.
+func (m *Masker) Text(text string) string {
+	if mask, ok := m.known[text]; ok {
+		return mask
+	}
+	return m.replacer.Replace(text)
+}
+
+// Object returns a copy of an object that is safe to show. It lacks the managed
+// fields, and the annotations in which other tools keep a copy of the object.
+func (m *Masker) Object(object map[string]any) map[string]any {
+	shown := m.value(object).(map[string]any)
+	metadata, _ := shown["metadata"].(map[string]any)
+	delete(metadata, "managedFields")
+	annotations, _ := metadata["annotations"].(map[string]any)
+	delete(annotations, corev1.LastAppliedConfigAnnotation)
+	delete(annotations, kudo.LastAppliedAnnotation)
+	if object["kind"] == "Secret" && object["apiVersion"] == "v1" {
+		delete(shown, "stringData")
+		shown["data"] = m.secretData(object)
+	}
+	return shown
+}
+
+// secretData merges stringData into data, as the server does, so that both spellings of a value get one mask.
+func (m *Masker) secretData(secret map[string]any) map[string]any {
+	masked := map[string]any{}
+	for _, field := range []string{"data", "stringData"} {
+		entries, _ := secret[field].(map[string]any)
+		for _, key := range slices.Sorted(maps.Keys(entries)) {
+			value := fmt.Sprint(cmp.Or(entries[key], any("")))
+			if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && field == "data" {
+				value = string(decoded)
+			}
+			masked[key] = m.mask(value)
+		}
+	}
+	return masked
+}
+
+func (m *Masker) value(value any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		masked := make(map[string]any, len(v))
+		for key, child := range v {
+			masked[m.replacer.Replace(key)] = m.value(child)
+		}
+		return masked
+	case []any:
+		masked := make([]any, len(v))
+		for i, item := range v {
+			masked[i] = m.value(item)
+		}
+		return masked
+	case string:
+		return m.Text(v)
+	case int64:
+		// A template that does not quote a secret of digits makes a number of it.
+		if mask, ok := m.known[fmt.Sprint(v)]; ok && len(fmt.Sprint(v)) >= shortestWithinText {
+			return mask
+		}
+	}
+	return value
+}
