@@ -6,18 +6,20 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// checkAliases refuses a document that is over a limit once its aliases are expanded.
+// expandAliases measures a document that has aliases, and refuses it if it is over a limit.
 // The decoder cannot be left to find out: it reads an anchor's value anew at each alias,
 // and counts only the values, not their size.
-func checkAliases(text string) error {
+func expandAliases(text string) (expansion, error) {
+	var e expansion
 	if !mayHaveAliases(text) {
-		return nil
+		return e, nil
 	}
 	var root yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &root); err != nil {
-		return discreet(err)
+		return e, discreet(err)
 	}
-	return new(expansion).add(&root, 0)
+	err := e.add(&root, 0)
+	return e, err
 }
 
 // mayHaveAliases looks for a name that follows both & and *, which spares nearly

@@ -22,7 +22,7 @@ func (r *renderer) child(spec *kudo.KudoOperatorTaskSpec, at place) ([]Object, e
 		version["namespace"] = namespace
 	}
 	if spec.ParameterFile != "" {
-		text, err := r.text(file(spec.ParameterFile), r.variables(at))
+		text, err := r.valuesText(spec.ParameterFile, r.variables(at))
 		if err != nil {
 			return nil, err
 		}
@@ -31,6 +31,9 @@ func (r *renderer) child(spec *kudo.KudoOperatorTaskSpec, at place) ([]Object, e
 			return nil, fmt.Errorf("the output of template %s: %w", spec.ParameterFile, err)
 		}
 		for name, value := range values {
+			if err := r.decoder.keep(len(value)); err != nil {
+				return nil, err
+			}
 			ensureMap(manifest, "spec", "parameters")[name] = value
 		}
 	}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,7 +18,7 @@ func (r *renderer) finish(template string, manifest map[string]any, action Actio
 	if r.objects++; r.objects > MaxObjects {
 		return Object{}, errObjects
 	}
-	if err := checkName(manifest); err != nil {
+	if err := cmp.Or(r.checkTime(), checkName(manifest)); err != nil {
 		return Object{}, err
 	}
 	object := Object{Template: template, Manifest: manifest}

@@ -10,7 +10,7 @@ import (
 const (
 	// MaxObjects bounds the objects of a plan.
 	MaxObjects = 10_000
-	// MaxTasks bounds the tasks that a plan's steps name, and the templates that those name.
+	// MaxTasks bounds the tasks that a plan's steps name, the templates that those name, and their documents.
 	MaxTasks = 50_000
 	// MaxDocumentBytes is the largest request that an API server accepts.
 	MaxDocumentBytes = 3 << 20
@@ -23,16 +23,19 @@ const (
 	MaxNesting = 200
 	// MaxConnectionStringBytes keeps an Instance's status small.
 	MaxConnectionStringBytes = 4096
+	// MaxDuration backs the other limits up. It includes the work between templates.
+	MaxDuration = 2 * sandbox.MaxDuration
 
 	mapValues = 8
 )
 
 var (
 	errObjects       = fmt.Errorf("%w: more than %d objects", sandbox.ErrLimit, MaxObjects)
-	errTasks         = fmt.Errorf("%w: more than %d uses of tasks and templates", sandbox.ErrLimit, MaxTasks)
+	errTasks         = fmt.Errorf("%w: more than %d uses of tasks, templates and documents", sandbox.ErrLimit, MaxTasks)
 	errDocumentBytes = fmt.Errorf("%w: a document is larger than %d MiB", sandbox.ErrLimit, MaxDocumentBytes>>20)
 	errDocumentItems = fmt.Errorf("%w: a document has more than %d lines and list items", sandbox.ErrLimit, MaxDocumentItems)
 	errValues        = fmt.Errorf("%w: the documents hold more than %d values or %d MiB", sandbox.ErrLimit, MaxValues, sandbox.MaxOutputBytes>>20)
 	errNesting       = fmt.Errorf("%w: a document nests more than %d deep", sandbox.ErrLimit, MaxNesting)
+	errDuration      = fmt.Errorf("%w: rendering the plan took more than %s", sandbox.ErrLimit, MaxDuration)
 	errAliases       = fmt.Errorf("%w: YAML aliases expand too far, or contain themselves", sandbox.ErrLimit)
 )

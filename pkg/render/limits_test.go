@@ -28,6 +28,7 @@ var oversized = []struct {
 	{name: "many objects", template: "{{ range 100000 }}" + tinyObject + "{{ end }}", want: errObjects, gradual: true},
 	{name: "many objects in a list", template: `{{ range 1000 }}{{ "\n---\n" }}{apiVersion: v1, kind: List, items: [&a {apiVersion: v1, kind: A, metadata: {name: a}}{{ repeat 50 ",*a" }}]}{{ end }}`, want: errObjects, gradual: true},
 	{name: "many values", template: "{{ range 100 }}" + tinyObject[:len(tinyObject)-1] + `, a: [{{ repeat 10000 "{}," }}]}{{ end }}`, want: errValues, gradual: true},
+	{name: "discarded aliases", template: "{{ range 1000 }}" + tinyObject[:len(tinyObject)-1] + `, a: [&a [{{ repeat 1000 "1," }}]{{ repeat 20 ",*a" }}], a: 1}{{ end }}`, want: errValues, gradual: true},
 	{name: "many empty documents", template: "{{ range 100000 }}\n---\nnull{{ end }}", want: errTasks, gradual: true},
 }
 
@@ -37,7 +38,8 @@ func TestOversizedOutputIsRefused(t *testing.T) {
 			r := Compile(applying(t, c.template)).newRenderer(input(nil))
 			if c.gradual {
 				// BenchmarkOversized starts from zero.
-				r.objects, r.uses, r.decoder.values = MaxObjects-100, MaxTasks-1000, MaxValues-50_000
+				r.objects, r.uses = MaxObjects-100, MaxTasks-1000
+				r.decoder = decoder{parsed: MaxValues - 50_000, values: MaxValues - 50_000}
 			}
 			if _, err := r.task("app", place{}); !errors.Is(err, c.want) {
 				t.Errorf("got %v, want %v", err, c.want)
@@ -69,6 +71,24 @@ func TestLimitsReachTheCaller(t *testing.T) {
 		if _, complete := p.Rendered(input(given)); complete {
 			t.Error("a render that was cut short counts as complete")
 		}
+	}
+}
+
+func TestAChildsParametersCountTowardsTheLimits(t *testing.T) {
+	ov := version(t, `tasks: [{name: child, kind: KudoOperator, spec: {package: c, operatorVersion: "1", parameterFile: p.yaml}}]`,
+		texts{"p.yaml": `P: [&a {{ repeat 10000 "a" }}{{ repeat 200 ",*a" }}]`})
+	r := Compile(ov).newRenderer(input(nil))
+	r.decoder.bytes = sandbox.MaxOutputBytes - 1<<20
+	if _, err := r.task("child", place{}); !errors.Is(err, errValues) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTimeBacksTheLimitsUp(t *testing.T) {
+	r := Compile(applying(t, "")).newRenderer(input(nil))
+	r.started = r.started.Add(-2 * MaxDuration)
+	if _, err := r.task("app", place{}); !errors.Is(err, errDuration) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -61,7 +61,7 @@ func outline(name string, spec *kudo.Plan) (*Plan, error) {
 
 // Rendered returns what any task of the version would apply now: an object for each
 // place that a plan uses it, and a Pipe's artifacts still empty. It is complete
-// unless a task of some plan failed to render. All plans share one set of limits.
+// unless a task of some plan failed to render, or the limits, which all tasks share, ran out.
 func (p *Package) Rendered(in Input) (objects []Object, complete bool) {
 	r := p.newRenderer(in)
 	used := map[string]bool{}
@@ -86,7 +86,7 @@ func (p *Package) Rendered(in Input) (objects []Object, complete bool) {
 		}
 		applied, err := r.applied(task.Name, place{})
 		if errors.Is(err, sandbox.ErrLimit) {
-			break
+			return objects, false
 		}
 		objects = append(objects, applied...)
 	}

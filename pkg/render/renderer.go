@@ -1,7 +1,9 @@
 package render
 
 import (
+	"fmt"
 	"maps"
+	"time"
 
 	"planwright.dev/planwright/pkg/sandbox"
 )
@@ -17,6 +19,7 @@ type renderer struct {
 	params map[string]any
 
 	objects, uses int
+	started       time.Time
 
 	// plan is the plan being rendered, and pipes its .Pipes.
 	plan     string
@@ -28,7 +31,7 @@ type renderer struct {
 type place struct{ phase, step string }
 
 func (p *Package) newRenderer(in Input) *renderer {
-	r := &renderer{Package: p, in: in, once: sandbox.Once{Stored: in.Once}}
+	r := &renderer{Package: p, in: in, started: time.Now(), once: sandbox.Once{Stored: in.Once}}
 	r.session.Once = &r.once
 	r.session.Lookups = map[string]func(string) (string, error){userDataSecretFunc: r.userDataSecret}
 	return r
@@ -72,9 +75,28 @@ func (r *renderer) text(s source, variables map[string]any) (string, error) {
 	}
 }
 
+// valuesText runs a template whose YAML another package parses, within this render's limits.
+func (r *renderer) valuesText(template string, variables map[string]any) (string, error) {
+	text, err := r.text(file(template), variables)
+	if err != nil {
+		return "", err
+	}
+	if err := r.decoder.admit(text); err != nil {
+		return "", fmt.Errorf("the output of template %s: %w", template, err)
+	}
+	return text, nil
+}
+
 func (r *renderer) use() error {
 	if r.uses++; r.uses > MaxTasks {
 		return errTasks
+	}
+	return r.checkTime()
+}
+
+func (r *renderer) checkTime() error {
+	if time.Since(r.started) > MaxDuration {
+		return errDuration
 	}
 	return nil
 }

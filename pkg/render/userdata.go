@@ -11,7 +11,6 @@ import (
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	planwright "planwright.dev/planwright/pkg/apis/planwright/v1alpha1"
-	"planwright.dev/planwright/pkg/sandbox"
 	"planwright.dev/planwright/pkg/userdata"
 )
 
@@ -50,8 +49,8 @@ func (r *renderer) userDataTask(task *kudo.Task, at place) ([]Object, error) {
 		ensureMap(manifest, "metadata", "labels")[key] = value
 	}
 	for key, content := range secret.data {
-		if r.decoder.bytes += len(content); r.decoder.bytes > sandbox.MaxOutputBytes {
-			return nil, errValues
+		if err := r.decoder.keep(len(content)); err != nil {
+			return nil, err
 		}
 		ensureMap(manifest, "data")[key] = base64.StdEncoding.EncodeToString(content)
 	}
@@ -103,7 +102,7 @@ func (r *renderer) buildUserData(spec *kudo.UserDataTaskSpec) (*userDataSecret, 
 	if err != nil {
 		return nil, err
 	}
-	values, err := r.text(file(spec.Values), variables)
+	values, err := r.valuesText(spec.Values, variables)
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ import (
 // kubectl and KUDO get by way of JSON (YAML 1.1: yes is true, 0644 is octal), without
 // the cost of that detour, and it bounds all the documents of a render together.
 type decoder struct {
-	values, bytes int
+	parsed, values, bytes int
 }
 
 // syntaxError is a fault in YAML text. Its line counts from 1, and is 0 if unknown.
@@ -29,25 +29,42 @@ type syntaxError struct {
 func (e *syntaxError) Error() string { return "invalid YAML: " + e.problem }
 
 func (d *decoder) decode(text string) (any, error) {
-	if len(text) > MaxDocumentBytes {
-		return nil, errDocumentBytes
-	}
-	if len(text) > MaxDocumentItems && countItems(text) > MaxDocumentItems {
-		return nil, errDocumentItems
-	}
-	if err := checkAliases(text); err != nil {
+	if err := d.admit(text); err != nil {
 		return nil, err
 	}
 	var parsed any
 	if err := yaml.Unmarshal([]byte(text), &parsed); err != nil {
 		return nil, discreet(err)
 	}
-	before := d.bytes
-	value, err := d.convert(parsed, 0)
-	if err == nil && d.bytes-before > MaxDocumentBytes {
-		return nil, errDocumentBytes
+	return d.convert(parsed, 0)
+}
+
+// admit pays for parsing a document. The result cannot be charged instead, since
+// a repeated key or a late syntax error throws the parser's work away.
+func (d *decoder) admit(text string) error {
+	if len(text) > MaxDocumentBytes {
+		return errDocumentBytes
 	}
-	return value, err
+	items := countItems(text)
+	if items > MaxDocumentItems {
+		return errDocumentItems
+	}
+	expanded, err := expandAliases(text)
+	if err != nil {
+		return err
+	}
+	if d.parsed += max(items, expanded.values); d.parsed > MaxValues {
+		return errValues
+	}
+	return d.keep(max(len(text), expanded.bytes))
+}
+
+// keep pays for text that ends up in an object.
+func (d *decoder) keep(bytes int) error {
+	if d.bytes += bytes; d.bytes > sandbox.MaxOutputBytes {
+		return errValues
+	}
+	return nil
 }
 
 func countItems(text string) int {
@@ -87,7 +104,7 @@ func (d *decoder) convert(value any, depth int) (any, error) {
 	if depth > MaxNesting {
 		return nil, errNesting
 	}
-	if d.values++; d.values > MaxValues || d.bytes > sandbox.MaxOutputBytes {
+	if d.values++; d.values > MaxValues {
 		return nil, errValues
 	}
 	switch v := value.(type) {
@@ -102,10 +119,7 @@ func (d *decoder) convert(value any, depth int) (any, error) {
 			}
 		}
 		return value, nil
-	case string:
-		d.bytes += len(v)
-		return value, nil
-	case nil, bool, int64:
+	case nil, string, bool, int64:
 		return value, nil
 	case int:
 		return int64(v), nil
@@ -129,7 +143,6 @@ func (d *decoder) convertMap(m map[any]any, depth int) (any, error) {
 		if !ok {
 			name = fmt.Sprint(key)
 		}
-		d.bytes += len(name)
 		var err error
 		if converted[name], err = d.convert(item, depth+1); err != nil {
 			return nil, err
