@@ -110,11 +110,11 @@ func (i installer) install(ctx context.Context, name, version, bin string) error
 	case name == "etcd":
 		build := exec.CommandContext(ctx, "go", "build", "-o", filepath.Join(scratch, name), "go.etcd.io/etcd/server/v3")
 		build.Dir, build.Env = filepath.Join(i.root, "hack", "etcd"), append(os.Environ(), "CGO_ENABLED=0")
-		err = run(build)
+		err = RunCommand(build)
 	case missing == nil:
 		prefix := filepath.Join(scratch, "conda")
 		from = filepath.Join(prefix, "bin")
-		err = run(exec.CommandContext(ctx, micromamba, "create", "--yes", "--quiet", "--prefix", prefix,
+		err = RunCommand(exec.CommandContext(ctx, micromamba, "create", "--yes", "--quiet", "--prefix", prefix,
 			"--override-channels", "--channel", "conda-forge", "kubernetes-server="+version, "kubernetes-client="+version))
 		names, _ = fs.Glob(os.DirFS(from), "kube*") // the pattern is valid
 	default:
@@ -132,7 +132,8 @@ func (i installer) install(ctx context.Context, name, version, bin string) error
 	return err
 }
 
-func run(cmd *exec.Cmd) error {
+// RunCommand runs a command to its end. An error quotes its output.
+func RunCommand(cmd *exec.Cmd) error {
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s: %w\n%s", cmd, err, output)
 	}

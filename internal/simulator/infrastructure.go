@@ -13,21 +13,24 @@ func (s *Simulator) provision(ctx context.Context, claim *corev1.PersistentVolum
 	if claim.Spec.VolumeName != "" || claim.DeletionTimestamp != nil {
 		return nil
 	}
-	name := "pvc-" + string(claim.UID)
-	_, err := s.client.CoreV1().PersistentVolumes().Create(ctx, &corev1.PersistentVolume{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec: corev1.PersistentVolumeSpec{
-			Capacity:         claim.Spec.Resources.Requests,
-			AccessModes:      claim.Spec.AccessModes,
-			VolumeMode:       claim.Spec.VolumeMode,
-			StorageClassName: ptr.Deref(claim.Spec.StorageClassName, ""),
-			ClaimRef:         &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID},
-			PersistentVolumeSource: corev1.PersistentVolumeSource{
-				HostPath: &corev1.HostPathVolumeSource{Path: "/simulated/" + name},
-			},
-		},
-	}, metav1.CreateOptions{})
+	source := corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/simulated/" + string(claim.UID)}}
+	_, err := s.client.CoreV1().PersistentVolumes().Create(ctx, VolumeFor(claim, source), metav1.CreateOptions{})
 	return err
+}
+
+// VolumeFor returns a volume that fits the claim and is reserved for it.
+func VolumeFor(claim *corev1.PersistentVolumeClaim, source corev1.PersistentVolumeSource) *corev1.PersistentVolume {
+	return &corev1.PersistentVolume{
+		ObjectMeta: metav1.ObjectMeta{Name: "pvc-" + string(claim.UID)},
+		Spec: corev1.PersistentVolumeSpec{
+			Capacity:               claim.Spec.Resources.Requests,
+			AccessModes:            claim.Spec.AccessModes,
+			VolumeMode:             claim.Spec.VolumeMode,
+			StorageClassName:       ptr.Deref(claim.Spec.StorageClassName, ""),
+			ClaimRef:               &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID},
+			PersistentVolumeSource: source,
+		},
+	}
 }
 
 // balance gives a load balancer an address from the range reserved for documentation.

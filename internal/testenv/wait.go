@@ -7,7 +7,8 @@ import (
 )
 
 // Timeout bounds every wait. Only a failing test reaches it, so it allows for a loaded machine.
-const Timeout = 90 * time.Second
+// A TestMain may raise it.
+var Timeout = 90 * time.Second
 
 // Eventually calls check until it returns nil, and fails the test with its last error after Timeout.
 func Eventually(t testing.TB, check func() error) {

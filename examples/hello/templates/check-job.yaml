@@ -16,7 +16,7 @@ spec:
       containers:
         - name: wget
           image: {{ .Params.image | quote }}
-          command: [wget, -q, -T, "10", -O, "-", "http://{{ .Name }}/"]
+          command: [wget, -q, -O, "-", "http://{{ .Name }}/"]
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
