@@ -1,6 +1,8 @@
 package profilecmd
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
 	"planwright.dev/planwright/internal/cli/env"
@@ -134,9 +137,17 @@ func parseProfile(content []byte) (*planwright.OperatingSystemProfile, error) {
 	if kind := document.Top().Key("kind").Node; kind == nil || kind.Value != profileKind {
 		return nil, errors.New("the file must hold one object of kind " + profileKind)
 	}
+	text, err := yamldoc.Text(content)
 	// kubectl's decoder, so that the file means here what it will mean in a cluster.
+	// All documents but one are empty.
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
 	profile := &planwright.OperatingSystemProfile{}
-	if err := yaml.UnmarshalStrict(content, profile); err != nil {
+	for err == nil {
+		if text, err = documents.Read(); err == nil {
+			err = yaml.UnmarshalStrict(text, profile)
+		}
+	}
+	if !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	return profile, userdata.Check(nil, profile)
