@@ -7,7 +7,9 @@ metadata:
   annotations:
     # The counts lag a moment behind an edit. The versions, where Cluster API reports them, cannot mislead.
     planwright.dev/ready-when: >-
-      [self.status.?replicas, self.status.?upToDateReplicas, self.status.?availableReplicas].all(count, count.orValue(0) == self.spec.replicas)
+      self.status.?replicas.orValue(0) == self.spec.replicas
+      && self.status.?upToDateReplicas.orValue(0) == self.spec.replicas
+      && self.status.?availableReplicas.orValue(0) == self.spec.replicas
       && self.status.?versions.orValue([]).all(running, running.version == self.spec.template.spec.version)
 spec:
   clusterName: {{ toJson .Params.clusterName }}
