@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/uuid"
 
@@ -73,14 +74,19 @@ func (p *pass) close() {
 		p.status.Profiles = nextProfiles(p.status.Profiles, run.Name, recorded.Plan.Profiles)
 	}
 
+	if run.Reason != kudo.ReasonSkipped {
+		p.announceEnd(run, p.Clock.Since(entry.StartedAt.Time))
+	}
+	p.storeRun()
+	p.run, p.recovered = nil, false
+}
+
+func (p *pass) announceEnd(run *kudo.PlanStatus, took time.Duration) {
 	if run.Reason != "" && run.Reason != kudo.ReasonSuperseded {
 		p.announce(warning, run.Reason, fmt.Sprintf("plan %s: %s", run.Name, run.Message))
 	}
 	p.announce(normal, eventPlanFinished, fmt.Sprintf("Execution of plan %s finished with status %s", run.Name, run.Status))
-	took := p.Clock.Since(entry.StartedAt.Time)
 	p.afterSave = append(p.afterSave, func() { metrics.RunFinished(run.Name, outcomeLabel(run.Reason), took) })
-	p.storeRun()
-	p.run, p.recovered = nil, false
 }
 
 // nextFailure says which failed run keeps the Instance from being Ready once another run
@@ -115,7 +121,7 @@ func outcomeLabel(reason string) string {
 		return "cancelled"
 	case kudo.ReasonTimedOut:
 		return "timed_out"
-	case kudo.ReasonSuperseded, kudo.ReasonSkipped:
+	case kudo.ReasonSuperseded:
 		return "superseded"
 	}
 	return "failed"

@@ -51,8 +51,10 @@ func (c *Controller) addHandlers() error {
 		DeleteFunc: func(deleted kudoinformers.DeletedInstance) { c.queue.Add(deleted.GetObjectName()) },
 	})
 	_, versionErr := versions.AddTypedEventHandler(kudoinformers.OperatorVersionHandlerFuncs{
-		AddFunc:    func(version *kudo.OperatorVersion) { c.wake(byVersion, cache.MetaObjectToName(version).String()) },
-		DeleteFunc: func(deleted kudoinformers.DeletedOperatorVersion) { c.wake(byVersion, deleted.GetObjectName().String()) },
+		AddFunc: func(version *kudo.OperatorVersion) { c.wake(byVersion, cache.MetaObjectToName(version).String()) },
+		DeleteFunc: func(deleted kudoinformers.DeletedOperatorVersion) {
+			c.wake(byVersion, deleted.GetObjectName().String())
+		},
 	})
 	_, profileErr := profiles.AddTypedEventHandler(planwrightinformers.OperatingSystemProfileHandlerFuncs{
 		AddFunc:    func(profile *planwright.OperatingSystemProfile) { c.wake(byProfile, profile.Name) },

@@ -56,7 +56,7 @@ func (p *pass) newTarget(ctx context.Context, task taskRun, object render.Object
 	run := p.record.Run
 	t.entry.Maintained = !t.key.runsOnce() && (run.Maintains || slices.Contains(run.Shared, t.key.String()))
 	// Nothing is in the way of most new Instances.
-	t.assumeAbsent = task.untried && len(p.status.History) == 1 && t.held.Name == "" && !t.needsIntent(p.key.Namespace)
+	t.assumeAbsent = task.untried && !p.recovered && len(p.status.History) == 1 && t.held.Name == "" && !t.needsIntent(p.key.Namespace)
 
 	if t.held.Revision == id && t.held.UID != "" {
 		t.entry.DependenciesHash = t.held.DependenciesHash
