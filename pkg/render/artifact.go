@@ -44,7 +44,7 @@ func readEnv(text string, entries map[string]string) error {
 	number := 0
 	for line := range strings.SplitSeq(plainText(text), "\n") {
 		number++
-		line = strings.TrimLeftFunc(strings.TrimSuffix(line, "\r"), unicode.IsSpace)
+		line = strings.TrimLeftFunc(line, unicode.IsSpace)
 		if line == "" || line[0] == '#' {
 			continue
 		}

@@ -16,6 +16,7 @@ func TestDocuments(t *testing.T) {
 		"empty pieces":   {"---\n# comment\n---\n\n" + a + "--- # next\n" + b + "---\nnull\n---", "a b"},
 		"end marker":     {a + "...\n---\n" + b, "a b"},
 		"Windows":        {"\ufeff" + strings.ReplaceAll("# c\n---\n"+a+"---\n"+b, "\n", "\r\n"), "a b"},
+		"CR line ends":   {strings.ReplaceAll(a+"---\n"+b, "\n", "\r"), "a b"},
 		"indented marks": {configMap("a", "data:\n  k: |\n    ---\n    x"), "a"},
 		"JSON list":      {`{"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}}]}`, "p"},
 		"a custom List":  {"{apiVersion: x.io/v1, kind: AllowList, metadata: {name: l}, items: [a]}", "l"},

@@ -68,9 +68,11 @@ func (p *Package) parse(s source) (*sandbox.Template, error) {
 	return sandbox.ParseForSession(s.name, plainText(text), userDataSecretFunc)
 }
 
-// plainText removes what an editor on Windows adds to a file.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// plainText removes a byte order mark, and makes every line end in \n.
 func plainText(text string) string {
-	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+	return lineEnds.Replace(strings.TrimPrefix(text, "\ufeff"))
 }
 
 // ConnectionString renders the version's connectionString. The result goes into

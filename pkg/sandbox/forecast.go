@@ -44,9 +44,12 @@ var forecasts = map[string]forecast{
 	},
 	"addf subf mulf divf": func(a []reflect.Value) cost { return cost{steps: float64(len(a) * len(a) * callSteps)} },
 
+	// The encoder holds an event for every value until it is done.
+	"toYaml": func(a []reflect.Value) cost { return cost{bytes: 2.5 * size(a[0]), steps: size(a[0]) / 4} },
+
 	// These take far longer for each byte than copying does.
-	"toYaml deepCopy shuffle": func(a []reflect.Value) cost { return cost{steps: size(a[0]) / 4} },
-	"semver semverCompare":    func(a []reflect.Value) cost { return cost{steps: 4 * (length(a[0]) + length(a[len(a)-1]))} },
+	"deepCopy shuffle":     func(a []reflect.Value) cost { return cost{steps: size(a[0]) / 4} },
+	"semver semverCompare": func(a []reflect.Value) cost { return cost{steps: 4 * (length(a[0]) + length(a[len(a)-1]))} },
 	"randAlpha randAlphaNum randAscii randNumeric": func(a []reflect.Value) cost {
 		return cost{bytes: number(a[0]), steps: 20 * number(a[0])}
 	},

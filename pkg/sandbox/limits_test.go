@@ -43,6 +43,7 @@ var runaways = []struct {
 	{name: "doubling list", text: `{{ $l := until 1000 }}{{ $l = list $l }}{{ range 60 }}{{ $l = concat $l $l }}{{ end }}`, want: errValue},
 	{name: "printing a doubled list", text: doubled + `{{ $l }}`, want: errValue},
 	{name: "encoding a doubled list", text: doubled + `{{ toYaml $l }}`, want: errValue},
+	{name: "encoding a long list", text: `{{ toYaml (until 400000) }}`, want: errValue},
 	{name: "printing a cycle", text: cycle + `{{ $d }}`, want: errNesting},
 	{name: "comparing a cycle", text: cycle + `{{ eq $d $d }}`, want: errNesting},
 	{name: "copying a cycle", text: cycle + `{{ deepCopy $d }}`, want: errNesting},
