@@ -26,11 +26,35 @@ func NextRun(s kudo.Schedule, after time.Time) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, fmt.Errorf(`cron expression %q is not valid (%w); use five fields, such as "30 2 * * *"`, s.Cron, err)
 	}
-	next := schedule.Next(after.In(zone))
+	if interval, ok := strings.CutPrefix(strings.TrimSpace(s.Cron), "@every "); ok {
+		// The parser would round it up to a second.
+		if d, _ := time.ParseDuration(interval); d < time.Second {
+			return time.Time{}, fmt.Errorf("cron expression %q needs an interval of at least 1s", s.Cron)
+		}
+	}
+	next := nextOnTheClock(schedule, after.In(zone))
 	if next.IsZero() {
 		return time.Time{}, fmt.Errorf("cron expression %q is never due; check its day and month", s.Cron)
 	}
 	return next, nil
+}
+
+// nextOnTheClock makes a schedule that names its hours due exactly once for each reading of
+// the clock. The library would skip 02:30 when summer time begins, and double it when that ends.
+func nextOnTheClock(schedule cron.Schedule, after time.Time) time.Time {
+	const everyHour = 1<<24 - 1
+	if spec, ok := schedule.(*cron.SpecSchedule); !ok || spec.Hour&everyHour == everyHour {
+		return schedule.Next(after)
+	}
+	sameReading := func(t time.Time, zone *time.Location) time.Time {
+		return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, zone)
+	}
+	for reading := schedule.Next(sameReading(after, time.UTC)); !reading.IsZero(); reading = schedule.Next(reading) {
+		if next := sameReading(reading, after.Location()); next.After(after) {
+			return next
+		}
+	}
+	return time.Time{}
 }
 
 func checkSchedules(version *kudo.OperatorVersionSpec, spec *kudo.InstanceSpec) error {
