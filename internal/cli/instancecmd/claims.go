@@ -12,6 +12,7 @@ import (
 
 	"planwright.dev/planwright/internal/cli/cluster"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/resource"
 )
 
 // claims are the PersistentVolumeClaims of an Instance and its children, as NAMESPACE/NAME.
@@ -51,10 +52,8 @@ func (c *claims) add(ctx context.Context, s *cluster.Session, instance *kudo.Ins
 			doomed.Insert(entry.UID)
 		}
 		switch {
-		case entry.Kind == "PersistentVolumeClaim" && entry.Keep:
-			c.kept.Insert(entry.Namespace + "/" + entry.Name)
 		case entry.Kind == "PersistentVolumeClaim":
-			c.deleted.Insert(entry.Namespace + "/" + entry.Name)
+			c.addApplied(ctx, s, entry)
 		case entry.Kind == "StatefulSet":
 			namespaces.Insert(entry.Namespace)
 		case cluster.IsInstance(entry) && !entry.Keep && !c.visited.Has(entry.UID):
@@ -85,4 +84,15 @@ func (c *claims) add(ctx context.Context, s *cluster.Session, instance *kudo.Ins
 		}
 	}
 	return nil
+}
+
+// addApplied adds a claim that the Instance applied itself. It may have been marked keep by hand since.
+// One that cannot be read is listed as the inventory has it.
+func (c *claims) addApplied(ctx context.Context, s *cluster.Session, entry kudo.InventoryEntry) {
+	claim, err := s.Kube.CoreV1().PersistentVolumeClaims(entry.Namespace).Get(ctx, entry.Name, metav1.GetOptions{})
+	fate := c.deleted
+	if entry.Keep || err == nil && resource.Flag(claim, kudo.KeepAnnotation) {
+		fate = c.kept
+	}
+	fate.Insert(entry.Namespace + "/" + entry.Name)
 }

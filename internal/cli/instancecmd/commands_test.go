@@ -70,12 +70,14 @@ func TestVerbs(t *testing.T) {
 		i.Status.Inventory = []kudo.InventoryEntry{
 			{Kind: "PersistentVolumeClaim", Namespace: "shop", Name: "scratch", UID: "1"},
 			{Kind: "PersistentVolumeClaim", Namespace: "shop", Name: "backups", UID: "2", Keep: true},
+			{Kind: "PersistentVolumeClaim", Namespace: "shop", Name: "marked", UID: "3"},
 			{Kind: "StatefulSet", Namespace: "shop", Name: "db", UID: "set"},
 		}
 	})
 	claim := func(name string, owners ...metav1.OwnerReference) runtime.Object {
 		return &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, Labels: map[string]string{kudo.InstanceLabel: "db"}, OwnerReferences: owners}}
 	}
+	markedByHand := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "marked", Annotations: map[string]string{kudo.KeepAnnotation: "true"}}}
 	denied := func(reason metav1.StatusReason) error {
 		return &apierrors.StatusError{ErrStatus: metav1.Status{Reason: reason, Message: `admission webhook "instances.planwright.dev" denied the request: not so`}}
 	}
@@ -150,9 +152,9 @@ func TestVerbs(t *testing.T) {
 
 		{name: "uninstall", command: "uninstall --instance db --wait", world: objects{db}, want: expect{Writes: []string{"delete instances db Background"}, Out: "instance shop/db deleted"}},
 		{name: "uninstall lists the claims", command: "uninstall --instance db --dry-run",
-			world: objects{withClaims, claim("data-db-0"), claim("cache-db-0", metav1.OwnerReference{UID: "set"})},
+			world: objects{withClaims, markedByHand, claim("data-db-0"), claim("cache-db-0", metav1.OwnerReference{UID: "set"})},
 			want: expect{Out: "These PersistentVolumeClaims are deleted with the Instance:\n  shop/cache-db-0\n  shop/scratch\n" +
-				"These PersistentVolumeClaims are kept:\n  shop/backups\n  shop/data-db-0\n"}},
+				"These PersistentVolumeClaims are kept:\n  shop/backups\n  shop/data-db-0\n  shop/marked\n"}},
 		{name: "uninstall without cleanup", command: "uninstall --instance db --skip-cleanup", world: objects{db},
 			want: expect{Writes: []string{`patch instances db {"metadata":{"annotations":{"planwright.dev/skip-cleanup":"true"}}}`, "delete instances db Background"}}},
 		{name: "uninstall and orphan", command: "uninstall --instance db --cascade=orphan", world: objects{withClaims}, want: expect{Writes: []string{"delete instances db Orphan"}}},

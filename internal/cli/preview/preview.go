@@ -20,6 +20,7 @@ import (
 	"planwright.dev/planwright/internal/cli/cluster"
 	"planwright.dev/planwright/internal/cli/redact"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	controller "planwright.dev/planwright/pkg/controller/instance"
 	"planwright.dev/planwright/pkg/record"
 	"planwright.dev/planwright/pkg/render"
 	"planwright.dev/planwright/pkg/resource"
@@ -88,7 +89,7 @@ func Plan(ctx context.Context, s *cluster.Session, instance *kudo.Instance, vers
 		return nil, err
 	}
 	if version.Spec.Maintains(name) {
-		obsolete, err := p.obsolete(ctx, compiled, input, targets)
+		obsolete, err := p.obsolete(ctx, compiled, input, plan, targets)
 		if err != nil {
 			return nil, err
 		}
@@ -231,37 +232,34 @@ func (p *previewer) hash(ctx context.Context, t *target, planned map[Key]*target
 	return err
 }
 
-// obsolete lists the maintained objects that no task of the version renders any longer.
-func (p *previewer) obsolete(ctx context.Context, compiled *render.Package, input render.Input, planned []*target) ([]*target, error) {
-	candidates := maps.Clone(p.inventory)
+// obsolete lists what the controller would prune once the plan has completed.
+func (p *previewer) obsolete(ctx context.Context, compiled *render.Package, input render.Input, plan *render.Plan, planned []*target) ([]*target, error) {
+	unplanned := maps.Clone(p.inventory)
 	for _, t := range planned {
-		delete(candidates, t.Key)
+		delete(unplanned, t.Key)
 	}
-	maps.DeleteFunc(candidates, func(key Key, entry kudo.InventoryEntry) bool {
-		return !entry.Maintained || entry.Keep || key.GroupKind == claimKind
-	})
-	if len(candidates) == 0 {
+	if len(unplanned) == 0 {
 		return nil, nil
 	}
-	rendered, complete := compiled.Rendered(input)
+	all, complete := compiled.Rendered(input)
 	if !complete {
 		return nil, nil
 	}
-	for _, object := range rendered {
-		t, err := p.place(ctx, object.Manifest)
-		if err != nil {
-			return nil, err
+	var applies []render.Object
+	for task := range tasksOf(plan) {
+		if task.Action == render.ActionApply {
+			applies = append(applies, task.Objects...)
 		}
-		delete(candidates, t.Key)
 	}
 	var targets []*target
-	for _, entry := range p.instance.Status.Inventory {
-		if _, ok := candidates[keyOf(entry)]; !ok {
+	for _, entry := range controller.Obsolete(p.instance.Status.Inventory, p.stored, applies, all, p.Namespace) {
+		key := keyOf(entry)
+		if _, left := unplanned[key]; !left || controller.OutlivesInstance(entry) || key.GroupKind == claimKind {
 			continue
 		}
 		kind, err := p.Kinds.AnyVersion(ctx, cluster.KindOf(entry))
 		if err == nil {
-			targets = append(targets, &target{Key: keyOf(entry), kind: &kind, deleted: true, pruned: true})
+			targets = append(targets, &target{Key: key, kind: &kind, deleted: true, pruned: true})
 		} else if !errors.Is(err, resource.ErrNotServed) {
 			return nil, err
 		}

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"reflect"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -16,9 +18,10 @@ import (
 )
 
 var (
-	claimKind = schema.GroupKind{Kind: "PersistentVolumeClaim"}
-	podKind   = schema.GroupKind{Kind: "Pod"}
-	jobKind   = schema.GroupKind{Group: "batch", Kind: "Job"}
+	instanceKind = kudo.InstanceKind.GroupKind()
+	claimKind    = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	podKind      = schema.GroupKind{Kind: "Pod"}
+	jobKind      = schema.GroupKind{Group: "batch", Kind: "Job"}
 	// Several Instances may use one of these, as long as they agree on it.
 	sharedKinds = map[schema.GroupKind]bool{{Kind: "Namespace"}: true, {Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}: true}
 )
@@ -35,8 +38,10 @@ func (p *previewer) try(ctx context.Context, t *target) Change {
 	entry := p.inventory[t.Key]
 	owned := live != nil && live.GetUID() == entry.UID
 	switch {
-	case err != nil || t.deleted && live == nil || t.pruned && !owned:
+	case err != nil || t.deleted && live == nil || t.pruned && (!owned || resource.Flag(live, kudo.KeepAnnotation)):
 		return Change{Key: t.Key, Err: err}
+	case t.pruned && t.GroupKind == instanceKind:
+		return Change{Key: t.Key, Before: live, Note: "would be pruned, unless that would lose a volume claim"}
 	case t.pruned:
 		return Change{Key: t.Key, Before: live, Note: "would be pruned"}
 	case t.deleted:
@@ -44,7 +49,7 @@ func (p *previewer) try(ctx context.Context, t *target) Change {
 	case live == nil:
 		return p.create(ctx, t)
 	case !owned:
-		if change, settled := p.foreign(t, live); settled {
+		if change, settled := p.foreign(ctx, t, live); settled {
 			return change
 		}
 	}
@@ -55,7 +60,7 @@ func (p *previewer) try(ctx context.Context, t *target) Change {
 // create shows the object as it was rendered, since the server's defaults would only bury that.
 func (p *previewer) create(ctx context.Context, t *target) Change {
 	change := Change{Key: t.Key, After: t.manifest}
-	if t.GroupKind == kudo.InstanceKind.GroupKind() {
+	if t.GroupKind == instanceKind {
 		return change // Its version may not be stored yet.
 	}
 	_, err := p.client.DryRun(ctx, *t.kind, t.manifest, nil)
@@ -69,18 +74,25 @@ func (p *previewer) create(ctx context.Context, t *target) Change {
 }
 
 // foreign judges an object that is in the way. It is not settled if the Instance would adopt it.
-func (p *previewer) foreign(t *target, live *unstructured.Unstructured) (change Change, settled bool) {
-	marked, isMarked := owner.Of(live)
-	ours := isMarked && marked.Type == kudo.InstanceKind.GroupKind() && marked.Namespace == p.Namespace && marked.Name == p.instance.Name
+func (p *previewer) foreign(ctx context.Context, t *target, live *unstructured.Unstructured) (change Change, settled bool) {
+	rival, taken := owner.Of(live)
+	if taken && rival.Type == instanceKind {
+		if rival.Namespace == p.Namespace && rival.Name == p.instance.Name {
+			return Change{}, false
+		}
+		_, err := p.Kudo.KudoV1beta1().Instances(rival.Namespace).Get(ctx, rival.Name, metav1.GetOptions{})
+		taken = !apierrors.IsNotFound(err)
+	}
+	shareable := !taken || rival.Type != instanceKind || sharedKinds[t.GroupKind]
 	change = Change{Key: t.Key}
 	switch {
-	case ours, !isMarked && p.instance.Spec.Adopt:
+	case !taken && p.instance.Spec.Adopt:
 		return change, false
-	case (!isMarked || sharedKinds[t.GroupKind]) && resource.Matches(t.manifest, live):
-	case isMarked:
-		change.Err = fmt.Errorf("%s belongs to %s", t.Key, marked)
+	case shareable && t.GroupKind != jobKind && t.GroupKind != podKind && resource.Matches(t.manifest, live):
+	case taken:
+		change.Err = fmt.Errorf("%s belongs to %s", t.Key, rival)
 	default:
-		change.Err = fmt.Errorf("%s exists and differs; to take it over, pass --adopt", t.Key)
+		change.Err = fmt.Errorf("%s exists and is not this Instance's; to take it over, pass --adopt", t.Key)
 	}
 	return change, true
 }
@@ -93,12 +105,12 @@ func (p *previewer) update(ctx context.Context, t *target, applied, live *unstru
 	switch {
 	case resource.Flag(t.manifest, kudo.CreateOnlyAnnotation):
 		return Change{Key: t.Key}
-	case t.GroupKind == jobKind || t.GroupKind == podKind && !same:
+	case t.GroupKind == jobKind || t.GroupKind == podKind && hasEnded(live):
 		rendered.Note, rendered.Err = "would run again", p.create(ctx, t).Err
 		return rendered
 	case same && resource.Drift(applied, live).Empty():
 		return Change{Key: t.Key}
-	case t.GroupKind == kudo.InstanceKind.GroupKind():
+	case t.GroupKind == instanceKind:
 		rendered.Note = "would run a plan of its own, which is not shown"
 		return rendered
 	}
@@ -126,4 +138,9 @@ func (p *previewer) replacement(ctx context.Context, t *target, live *unstructur
 		return "would be deleted and created again", p.create(ctx, t).Err
 	}
 	return "", immutable
+}
+
+func hasEnded(pod *unstructured.Unstructured) bool {
+	phase, _, _ := unstructured.NestedString(pod.Object, "status", "phase")
+	return phase == string(corev1.PodSucceeded) || phase == string(corev1.PodFailed)
 }

@@ -55,8 +55,8 @@ func (k objectKey) isCustom() bool { return !scheme.Scheme.IsGroupRegistered(k.G
 // isShareable reports whether Instances that render the object alike may all use it.
 func (k objectKey) isShareable() bool { return k.GroupKind == crdKind || k.GroupKind == namespaceKind }
 
-// outlivesInstance reports whether neither pruning nor teardown may delete the object.
-func outlivesInstance(entry kudo.InventoryEntry) bool {
+// OutlivesInstance reports whether neither pruning nor teardown may delete the object.
+func OutlivesInstance(entry kudo.InventoryEntry) bool {
 	key := keyOf(entry)
 	return entry.Keep || key.isShareable() || key.GroupKind == volumeKind
 }

@@ -201,7 +201,7 @@ func (p *pass) renderRun(ctx context.Context, v version, in render.Input, next *
 	switch {
 	case run.Maintains && slices.ContainsFunc(p.status.Inventory, func(e kudo.InventoryEntry) bool { return e.Maintained && !applies[keyOf(e)] }):
 		if all, complete := v.Rendered(in); complete {
-			run.Obsolete = obsolete(p.status.Inventory, p.record, appliedBy(rendered), all, p.key.Namespace)
+			run.Obsolete = Obsolete(p.status.Inventory, p.record, appliedBy(rendered), all, p.key.Namespace)
 		}
 	case !run.Maintains && slices.ContainsFunc(slices.Collect(maps.Keys(applies)), func(key objectKey) bool { return !key.runsOnce() }):
 		all, _ := v.Rendered(in)

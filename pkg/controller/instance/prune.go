@@ -14,12 +14,12 @@ import (
 	"planwright.dev/planwright/pkg/resource"
 )
 
-// obsolete returns the maintained objects that no task of the version renders any more.
+// Obsolete returns the maintained objects that no task of the version renders any more.
 // applies is what the run applies, and all what every task of the version would.
 //
 // An object whose template now renders it under another name stays until a plan runs that
 // template. Otherwise the old one would be gone with the new one not yet there.
-func obsolete(inventory []kudo.InventoryEntry, books *record.Record, applies, all []render.Object, namespace string) []kudo.InventoryEntry {
+func Obsolete(inventory []kudo.InventoryEntry, books *record.Record, applies, all []render.Object, namespace string) []kudo.InventoryEntry {
 	rendered := namesIn(slices.Concat(applies, all), namespace)
 	held := map[objectKey]bool{}
 	for _, entry := range inventory {
@@ -74,7 +74,7 @@ func (p *pass) pruneEntry(ctx context.Context, entry kudo.InventoryEntry) error 
 	if err != nil {
 		return err
 	}
-	if !safe || outlivesInstance(entry) {
+	if !safe || OutlivesInstance(entry) {
 		p.stopMaintaining(key)
 		p.announce(normal, eventLeftBehind, key.describe()+" is no longer rendered, but is kept; delete it if it is not needed")
 		return nil
