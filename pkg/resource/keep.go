@@ -80,10 +80,14 @@ func keptPaths(manifest, live *unstructured.Unstructured, all managers, keepScal
 	if replicasPath.get(live.Object) != nil && replicasPath.get(manifest.Object) == nil {
 		paths = append(paths, replicasPath)
 	}
+	// It is ours only in a Successor, where dropping it would restart the pods after all.
+	if restartedAtPath.get(manifest.Object) == nil && restartedAtPath.get(live.Object) != nil && all.stillOurs(restartedAtPath, live) {
+		paths = append(paths, restartedAtPath)
+	}
 	if keepScale {
 		paths = append(paths, scaledPaths(live, all)...)
 	}
-	if kindOf(live) == claimKind && !all.ours().owns(claimSizePath) {
+	if kindOf(live) == claimKind && !all.stillOurs(claimSizePath, live) {
 		// Someone expanded the claim, and that cannot be undone.
 		have, _ := asQuantity(claimSizePath.get(live.Object))
 		if want, ok := asQuantity(claimSizePath.get(manifest.Object)); ok && have.Cmp(want) > 0 {
@@ -91,6 +95,19 @@ func keptPaths(manifest, live *unstructured.Unstructured, all managers, keepScal
 		}
 	}
 	return paths
+}
+
+// Successor returns the manifest with which to create a workload again after it
+// was deleted for a change. It has what an update would have left alone: replicas
+// that are not rendered, ignore-fields, and the mark of kubectl rollout restart.
+func Successor(desired, predecessor *unstructured.Unstructured) *unstructured.Unstructured {
+	manifest := normalize(desired)
+	kept := keptPaths(manifest, predecessor, managersOf(predecessor), false)
+	if restartedAtPath.get(manifest.Object) == nil {
+		kept = append(kept, restartedAtPath)
+	}
+	keepLive(manifest, predecessor, kept)
+	return manifest
 }
 
 // scaledPaths returns the replica count's path, if it was last set through /scale.
@@ -136,7 +153,7 @@ func leaveToOthers(manifest, live *unstructured.Unstructured, all managers, path
 	keepLive(manifest, live, paths)
 	for _, p := range paths {
 		byIndex := slices.ContainsFunc(p, func(s step) bool { return s.byIndex })
-		if !byIndex && !all.ours().owns(p) && !all.insideAtomic(p) && len(all.othersOwning([]path{p})) > 0 {
+		if !byIndex && !all.stillOurs(p, live) && !all.insideAtomic(p) && len(all.othersOwning([]path{p})) > 0 {
 			p.set(manifest.Object, nil)
 		}
 	}

@@ -113,7 +113,7 @@ func (u update) leftovers(live *unstructured.Unstructured) *takeover {
 		// The server copies serviceAccountName to its old name, and would copy it back.
 		name, alias := fieldPath(append(spec, "serviceAccountName")...), append(spec, "serviceAccount")
 		if name.get(live.Object) != nil && isZero(name.get(manifest.Object)) && fieldPath(alias...).get(manifest.Object) == nil &&
-			(name.get(manifest.Object) != nil || t.managers.ours().owns(name) || t.taken.owns(name)) {
+			(name.get(manifest.Object) != nil || t.managers.stillOurs(name, live) || t.taken.owns(name)) {
 			t.takeFromAll(alias...)
 		}
 	}

@@ -38,10 +38,10 @@ func sameItem(rendered, stored any) bool {
 	return !slices.ContainsFunc(c.found, differs) && !hasExtras(rendered, stored)
 }
 
-// dropTwins takes the parked twins out of a manifest.
+// dropTwins takes the twins that are parked, or that Adopt will park, out of a manifest.
 func dropTwins(manifest, live *unstructured.Unstructured, all managers) {
 	for _, m := range all {
-		if m.name() != FieldManager || m.isOurs() {
+		if m.isOurs() || m.name() != FieldManager && !isEarlierApplier(m) {
 			continue
 		}
 		for _, p := range twins(m, manifest, live) {

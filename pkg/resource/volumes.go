@@ -37,9 +37,6 @@ type growth struct {
 // nothing was touched. With no change of size, or with another immutable change
 // beside it, the result is false and the caller goes on to Update.
 func (c *Client) GrowVolumes(ctx context.Context, kind Kind, desired, live *unstructured.Unstructured) (replacing bool, err error) {
-	if kind.GroupKind() != statefulSetKind {
-		return false, nil
-	}
 	growths, err := growthsOf(desired, live)
 	if err != nil || len(growths) == 0 {
 		return false, err
@@ -75,7 +72,7 @@ func (c *Client) GrowVolumes(ctx context.Context, kind Kind, desired, live *unst
 // nothing. It does not ask whether the claims can be expanded.
 func (c *Client) WouldGrowVolumes(ctx context.Context, kind Kind, desired, live *unstructured.Unstructured) (bool, error) {
 	growths, err := growthsOf(desired, live)
-	if err != nil || len(growths) == 0 || kind.GroupKind() != statefulSetKind {
+	if err != nil || len(growths) == 0 {
 		return false, err
 	}
 	return c.checkReplacement(ctx, kind, desired, live, growths)
@@ -87,6 +84,9 @@ func claimTemplates(set *unstructured.Unstructured) []map[string]any {
 
 // growthsOf compares the sizes of the claim templates that both objects have.
 func growthsOf(desired, live *unstructured.Unstructured) ([]growth, error) {
+	if kindOf(live) != statefulSetKind {
+		return nil, nil
+	}
 	var growths []growth
 	current := claimTemplates(live)
 	for i, template := range claimTemplates(desired) {

@@ -173,6 +173,19 @@ func TestResourceTakesOverFromKUDO(t *testing.T) {
 	w.render(resourceDeployment, resourceContainer("env: null")).write(w.client.Update).has("{..env}", "")
 }
 
+func TestResourceCreateOnlyLeavesAnyKindAlone(t *testing.T) {
+	w := resourceSetUp(t)
+	createOnly := resourceAnnotation("create-only", "true")
+	for manifest, change := range map[string]string{
+		resourceStatefulSet: "spec: {serviceName: x, replicas: 2}", resourceJob: "spec: {completions: 2}", resourcePod: "spec: {hostname: x}",
+		resourceService: "spec: {clusterIP: None}", resourceClaim: "spec: {storageClassName: x}",
+	} {
+		before := w.render(manifest, createOnly).create().live()
+		after := w.render(manifest, createOnly, change).write(w.client.Update).write(w.client.Repair).live()
+		w.equal(before.GetKind(), after.Object["spec"], before.Object["spec"])
+	}
+}
+
 func TestResourceAdoptsARestoredObject(t *testing.T) {
 	w := resourceSetUp(t)
 	for _, manifest := range []string{resourceDeployment, resourceService} {
@@ -216,7 +229,7 @@ func TestResourceAdoptsDuplicatesWithoutARestart(t *testing.T) {
 	w := resourceSetUp(t)
 	env := resourceContainer("env: [{name: A, value: a1}, {name: B, value: b1}, {name: C, value: c}, {name: A, value: a2}, {name: B, value: ''}]")
 	w.render(resourceStatefulSet, env, resourceByKUDO).createAs("manager")
-	o := w.render(resourceStatefulSet, env).write(w.client.Adopt).write(w.client.Update)
+	o := w.render(resourceStatefulSet, env).write(w.client.Update).write(w.client.Adopt).write(w.client.Update)
 	o.has("{.metadata.generation} {..env[*].name}", "1 A B C A B")
 
 	o.edit("kubectl-edit", "spec: {minReadySeconds: 1}")

@@ -1,8 +1,15 @@
 package integration
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509/pkix"
+	"encoding/base64"
 	"strings"
 	"testing"
+
+	"k8s.io/client-go/util/cert"
 
 	"planwright.dev/planwright/pkg/resource"
 )
@@ -14,6 +21,10 @@ func TestResourceConvertsRemovedAPIs(t *testing.T) {
 		chosen  = "selector: {matchLabels: {app: a}}, " + pods
 		service = "clientConfig: {service: {namespace: $NAMESPACE, name: a}}"
 	)
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	w.must(err)
+	request, err := cert.MakeCSR(key, &pkix.Name{CommonName: "a"}, nil, nil)
+	w.must(err)
 	for _, tc := range []struct{ api, body, show, want string }{
 		{"extensions/v1beta1 Deployment", "spec: {rollbackTo: {revision: 1}, " + pods + "}", "{.spec.selector.matchLabels.app} {..maxSurge} {.spec.revisionHistoryLimit}", "a 1 2147483647"},
 		{"apps/v1beta1 Deployment", "spec: {" + pods + "}", "{.metadata.labels.app} {..maxSurge} {.spec.revisionHistoryLimit}", "a 25% 2"},
@@ -44,6 +55,9 @@ func TestResourceConvertsRemovedAPIs(t *testing.T) {
 			"{..failurePolicy} {..timeoutSeconds} {..sideEffects}", "Ignore Ignore 30 30 NoneOnDryRun None"},
 		{"admissionregistration.k8s.io/v1beta1 MutatingWebhookConfiguration", "webhooks: [{name: a.example.com, " + service + "}]", "{..matchPolicy} {..admissionReviewVersions[0]}", "Exact v1beta1"},
 		{"admissionregistration.k8s.io/v1beta1 ValidatingAdmissionPolicyBinding", "spec: {policyName: none, validationActions: [Warn]}", "{.apiVersion}", "admissionregistration.k8s.io/v1"},
+		{"storage.k8s.io/v1beta1 CSIStorageCapacity", "storageClassName: a", "{.apiVersion}", "storage.k8s.io/v1"},
+		{"certificates.k8s.io/v1beta1 CertificateSigningRequest", "spec: {signerName: example.com/a, request: " + base64.StdEncoding.EncodeToString(request) + "}",
+			"{.spec.usages[*]}", "digital signature key encipherment"},
 		{"scheduling.k8s.io/v1beta1 PriorityClass", "value: 1", "{.apiVersion}", "scheduling.k8s.io/v1"},
 		{"storage.k8s.io/v1beta1 StorageClass", "provisioner: example.com/a", "{.apiVersion}", "storage.k8s.io/v1"},
 		{"storage.k8s.io/v1beta1 CSIDriver", "spec: {attachRequired: false}", "{.apiVersion}", "storage.k8s.io/v1"},

@@ -32,6 +32,7 @@ func TestResourceServerSpellingsAreNotDrift(t *testing.T) {
 		w.render(resourceStatefulSet),
 		w.render(resourceJob),
 		w.render(resourcePod),
+		w.render(resourceDaemonSet, "spec: {template: {spec: {imagePullSecrets: [{name: null}]}}}"),
 		w.render(resourceBinding),
 		w.render(resourceClaim),
 		w.render(resourceSecret),

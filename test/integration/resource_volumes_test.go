@@ -78,6 +78,24 @@ func TestResourceGrowsVolumes(t *testing.T) {
 	w.equal("pod", w.Get("v1", "Pod", "web-0").GetUID(), pod)
 }
 
+func TestResourceSuccessorKeepsThePodTemplate(t *testing.T) {
+	w := resourceSetUp(t)
+	patches := []string{"spec: {replicas: null}", resourceAnnotation("ignore-fields", "spec.template.spec.containers[*].image")}
+	set := w.sized("1Gi", patches...).create()
+	set.edit("autoscaler", "spec: {replicas: 0}", "scale")
+	set.edit("updater", resourceContainer("image: 'web:2'"))
+	w.Kubectl("rollout", "restart", "statefulset/web")
+	predecessor := set.live()
+	w.must(w.client.Delete(t.Context(), set.kind, w.Name, "web", predecessor.GetUID(), metav1.DeletePropagationBackground))
+
+	larger := w.sized("2Gi", patches...)
+	_, err := w.client.Create(t.Context(), larger.kind, resource.Successor(larger.desired, predecessor))
+	w.must(err)
+	w.equal("drift", resource.Drift(larger.desired, larger.live()), resource.Difference{})
+	const kept = "{.spec.replicas} {.spec.template}"
+	larger.write(w.client.Update).has(kept, resourcePrint(t, predecessor, kept))
+}
+
 func TestResourceRefusesGrowthThatTheClassForbids(t *testing.T) {
 	w := resourceSetUp(t)
 	w.defineClass(false)
@@ -99,7 +117,7 @@ func TestResourceLeavesAnExpandedClaim(t *testing.T) {
 	claim := w.claim("data").create().waitBound()
 	claim.edit("kubectl-edit", "spec: {resources: {requests: {storage: 3Gi}}}")
 	claim.settled()
-	claim.write(w.client.Repair).has("{.spec.resources.requests.storage}", "3Gi")
+	claim.write(w.client.Repair).write(w.client.Update).has("{.spec.resources.requests.storage}", "3Gi")
 	w.render(resourceClaim, "spec: {resources: {requests: {storage: 4Gi}}}").write(w.client.Update).has("{.spec.resources.requests.storage}", "4Gi")
 }
 
