@@ -132,7 +132,8 @@ func signingSteps(a []reflect.Value) float64 {
 			largest = max(largest, length(arg))
 		}
 	}
-	return MaxSteps / 1000 * math.Pow(largest/usualBytes, 3)
+	ratio := largest / usualBytes
+	return MaxSteps / 1000 * ratio * ratio * ratio
 }
 
 // forecastPrintf allows for widths, which pad every element of a list, and for
