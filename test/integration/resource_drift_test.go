@@ -148,7 +148,13 @@ func TestResourceRepairsAfterKubectl(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "web.json")
 	w.must(os.WriteFile(file, text, 0o600))
 	for _, verb := range [][]string{{"apply"}, {"apply", "--server-side", "--force-conflicts"}, {"replace"}} {
-		w.Kubectl(append(verb, "--validate=false", "-f", file)...)
+		// A replace can lose to the Deployment controller's write.
+		testenv.Eventually(t, func() error {
+			if result := w.TryKubectl(append(verb, "--validate=false", "-f", file)...); result.ExitCode != 0 {
+				return errors.New(result.Stderr)
+			}
+			return nil
+		})
 		o.write(w.client.Repair).has("{.spec..image}{.spec..args}", "web:1")
 	}
 }
