@@ -22,7 +22,7 @@ const (
 	drainTimeout = 3 * time.Second
 )
 
-// ErrDrain, as the cause of the cancellation of Run's context, gives the syncs in
+// ErrDrain is the cause of a cancellation of Run's context that gives the syncs in
 // progress a few seconds to finish. Any other cause cancels them at once.
 var ErrDrain = errors.New("shutting down")
 

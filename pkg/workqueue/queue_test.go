@@ -27,12 +27,12 @@ func key(text string) cache.ObjectName {
 	return cache.NewObjectName(namespace, name)
 }
 
-// runFor runs the queue for a stretch of the test's fake time, and returns its log.
-func runFor(t *testing.T, q *Queue, workers int, d time.Duration) string {
+// runFor runs one worker for a stretch of the test's fake time, and returns its log.
+func runFor(t *testing.T, q *Queue, d time.Duration) string {
 	logger := ktesting.NewLogger(ktesting.NopTL{}, ktesting.NewConfig(ktesting.BufferLogs(true), ktesting.Verbosity(0)))
 	ctx, cancel := context.WithTimeout(klog.NewContext(t.Context(), logger), d)
 	defer cancel()
-	q.Run(ctx, workers)
+	q.Run(ctx, 1)
 	return logger.GetSink().(ktesting.Underlier).GetBuffer().String()
 }
 
@@ -85,7 +85,7 @@ func TestOrder(t *testing.T) {
 						q.Add(key(name))
 					}
 				}
-				runFor(t, q, 1, time.Second)
+				runFor(t, q, time.Second)
 				if want := strings.Fields(test.want); !slices.Equal(got, want) {
 					t.Errorf("synced %v, want %v", got, want)
 				}
@@ -106,7 +106,7 @@ func TestABusyKeyKeepsItsPriorityButDoesNotStarveTheBacklog(t *testing.T) {
 		})
 		q.AddBacklog(key("a/old"))
 		q.Add(key("a/busy"))
-		runFor(t, q, 1, time.Second)
+		runFor(t, q, time.Second)
 		if turn := slices.Index(got, "old") + 1; turn != backlogShare {
 			t.Errorf("the backlog had turn %d, want %d", turn, backlogShare)
 		}
@@ -137,7 +137,7 @@ func TestFailures(t *testing.T) {
 					return test.sync()
 				})
 				q.Add(key("a/1"))
-				log := runFor(t, q, 1, 10*time.Minute)
+				log := runFor(t, q, 10*time.Minute)
 				if logged := strings.Count(log, test.wantInEachLogged); syncs != test.syncs || logged != test.logged {
 					t.Errorf("%d syncs and %d log entries, want %d and %d:\n%s", syncs, logged, test.syncs, test.logged, log)
 				}
@@ -158,7 +158,7 @@ func TestSuccessResetsTheBackoff(t *testing.T) {
 		})
 		q.Add(key("a/1"))
 		time.AfterFunc(500*time.Millisecond, func() { q.AddAfter(key("a/1"), 500*time.Millisecond) })
-		runFor(t, q, 1, time.Minute)
+		runFor(t, q, time.Minute)
 		if got, want := fmt.Sprint(at), "[0s 5ms 15ms 1s 1.005s 1.015s]"; got != want {
 			t.Errorf("synced at %s, want %s", got, want)
 		}

@@ -1,7 +1,6 @@
 package initcmd
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -37,7 +36,8 @@ func TestPrintsWhatTheManifestHolds(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := string(manifest[bytes.Index(manifest, []byte("---\n")):])
+	_, documents, _ := strings.Cut(string(manifest), "---\n")
+	want := "---\n" + documents
 	for _, image := range []string{"planwright", "localhost:5000/a/b:v1.2-rc_1", "[::1]:5000/b", "example.com/b@sha256:" + strings.Repeat("a", 64)} {
 		got, err := offline(t, "", "--dry-run", "-o", "yaml", "--unsafe-self-signed-webhook-ca", "--kudo-image", image)
 		if got = strings.ReplaceAll(got, "'"+image+"'", image); err != nil || got != strings.ReplaceAll(want, deploy.PlaceholderImage, image) {
