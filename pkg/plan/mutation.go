@@ -88,18 +88,13 @@ func Line(instance *kudo.Instance) string {
 	return string(instance.UID)
 }
 
-// FormatTimestamp writes a time as a mutation timestamp.
-func FormatTimestamp(at time.Time) string {
-	return at.UTC().Format(timestampLayout)
-}
-
 // NextTimestamp returns now as a timestamp, or the instant after previous if that is not
 // earlier. An edit thus always outranks what it replaces, however the clocks differ.
 func NextTimestamp(previous string, now time.Time) string {
 	if at, err := time.Parse(time.RFC3339Nano, previous); err == nil && !now.After(at) {
 		now = at.Add(time.Nanosecond)
 	}
-	return FormatTimestamp(now)
+	return now.UTC().Format(timestampLayout)
 }
 
 // StampEdit returns the marks for anybody's edit but the replication controller's.

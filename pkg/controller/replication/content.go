@@ -3,7 +3,6 @@ package replication
 import (
 	"maps"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,32 +14,30 @@ import (
 // withContent puts the source's declared content and timestamp into next, and reports whether
 // that was all of it. version is the source's version.
 //
-// One edit runs one plan. Where several edits were missed, the parameters therefore go in plan
-// by plan, each group with a timestamp just before the next one's.
+// One edit runs one plan. Where several edits were missed, the parameters therefore go in plan by plan.
 func (w *world) withContent(next *kudo.Instance, version *kudo.OperatorVersionSpec) (complete bool) {
-	from, marks := w.source.Spec.DeepCopy(), plan.MarksOf(w.source)
+	from, marks, n := w.source.Spec.DeepCopy(), plan.MarksOf(w.source), noteOf(next)
 	if w.local == nil || plan.MutationHash(w.local) != marks.Hash {
 		// This is the only identity that the subscription's author was checked for.
 		next.Spec.ServiceAccountName = w.ServiceAccountName
 	}
-	groups := w.missedEdits(version)
-	if complete = len(groups) < 2; complete {
+	source := rankOf(w.source)
+	n.Goal, n.StepsLeft = source.goal, source.stepsLeft
+	if groups := w.missedEdits(version); len(groups) > 1 {
+		copyParameters(&next.Spec, from, groups[0])
+		n.StepsLeft += len(groups) - 1
+	} else {
 		next.Spec.OperatorVersion = corev1.ObjectReference{Namespace: from.OperatorVersion.Namespace, Name: from.OperatorVersion.Name}
 		next.Spec.Parameters, next.Spec.ParametersFrom, next.Spec.Schedules = from.Parameters, from.ParametersFrom, from.Schedules
 		next.Spec.OperatorVersionDigest = from.OperatorVersionDigest // tells admission if its cache lags
-	} else {
-		copyParameters(&next.Spec, from, groups[0])
-		at := timeOf(w.source).Add(-time.Duration(len(groups) - 1))
-		if stored := timeOf(w.local); at.Before(stored) && plan.Line(w.local) == plan.Line(w.source) {
-			at = stored
-		}
-		marks = plan.Marks{Timestamp: plan.FormatTimestamp(at), Hash: plan.MutationHash(next)}
 	}
-	metav1.SetMetaDataAnnotation(&next.ObjectMeta, kudo.MutationTimestampAnnotation, marks.Timestamp)
-	n := noteOf(next)
-	n.Copied = revisionOf(marks)
+	if n.StepsLeft == 0 {
+		n.Goal = ""
+	}
+	n.Copied = revision{marks.Timestamp, plan.MutationHash(next)}
 	n.store(next)
-	return complete
+	metav1.SetMetaDataAnnotation(&next.ObjectMeta, kudo.MutationTimestampAnnotation, marks.Timestamp)
+	return n.StepsLeft == 0
 }
 
 // missedEdits groups the parameters that differ by the plan that they run. Those without

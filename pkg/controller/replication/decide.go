@@ -1,6 +1,7 @@
 package replication
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -148,11 +149,28 @@ func timeOf(instance *kudo.Instance) time.Time {
 	return at
 }
 
-func (w *world) sourceIsNewer() bool {
-	if order := timeOf(w.source).Compare(timeOf(w.local)); order != 0 {
-		return order > 0
+// rank orders the contents of a line, the same way in every cluster.
+type rank struct {
+	at time.Time
+	// goal is the hash of the edit that the content is, or is on its way to. stepsLeft says how far that is.
+	goal      string
+	stepsLeft int
+	hash      string
+}
+
+func rankOf(instance *kudo.Instance) rank {
+	hash := plan.MutationHash(instance)
+	r := rank{at: timeOf(instance), goal: hash, hash: hash}
+	if n := noteOf(instance); n.StepsLeft > 0 && n.Copied.Timestamp == plan.MarksOf(instance).Timestamp {
+		r.goal, r.stepsLeft = n.Goal, n.StepsLeft
 	}
+	return r
+}
+
+func (w *world) sourceIsNewer() bool {
+	source, local := rankOf(w.source), rankOf(w.local)
+	order := cmp.Or(source.at.Compare(local.at), cmp.Compare(source.goal, local.goal), cmp.Compare(local.stepsLeft, source.stepsLeft), cmp.Compare(source.hash, local.hash))
 	// Admission may have changed what was copied, as by a default. Writing it again would not help.
-	source := plan.MarksOf(w.source)
-	return source.Hash > plan.MutationHash(w.local) && noteOf(w.local).Copied != revisionOf(source)
+	copied := source.at.Equal(local.at) && source.stepsLeft == local.stepsLeft && noteOf(w.local).Copied == revisionOf(plan.MarksOf(w.source))
+	return order > 0 && !copied
 }

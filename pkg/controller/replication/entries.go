@@ -21,6 +21,8 @@ const (
 	entryPresent = "present"
 	// tombstonePrefix is followed by the time of the deletion.
 	tombstonePrefix = "deleted "
+	// subscriberKey is listed, like a line, by a cluster that subscribes to another.
+	subscriberKey = "0"
 
 	tombstoneLifetime = 30 * 24 * time.Hour
 )

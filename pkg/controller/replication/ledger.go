@@ -168,6 +168,9 @@ func (l *ledger) census(shard *corev1.ConfigMap) *census {
 	// A deletion is remembered until the cache shows its tombstone, so that knows never has a gap.
 	maps.DeleteFunc(l.deleted[shard.Name], func(key string, _ member) bool { return isTombstone(shard.Data[key]) })
 	c.alive, c.deleted = sets.KeySet(l.alive[shard.Name]), sets.KeySet(l.deleted[shard.Name])
+	if c.subscribed && shard.Name == shardOf(subscriberKey) {
+		c.alive.Insert(subscriberKey)
+	}
 	return c
 }
 

@@ -35,6 +35,9 @@ var localAnnotations = []string{
 type note struct {
 	// Copied is the declared content.
 	Copied revision `json:"copied,omitzero"`
+	// Goal and StepsLeft are set while missed edits go in plan by plan. See rank.
+	Goal      string `json:"goal,omitempty"`
+	StepsLeft int    `json:"stepsLeft,omitempty"`
 	// Account is the ServiceAccount of the subscription that the copy came through.
 	Account string `json:"account,omitempty"`
 	// Hops is the copy's distance from the original.
@@ -43,6 +46,9 @@ type note struct {
 	Upstream digests `json:"upstream,omitempty"`
 	// Original is the original's metadata, if that is more than one hop away.
 	Original digests `json:"original,omitempty"`
+	// Accepted counts, by key, the copies' changes that the original has accepted. Copies carry it
+	// along. Without it, two opposite changes could each be accepted again after the other, for ever.
+	Accepted map[string]int `json:"accepted,omitempty"`
 }
 
 type revision struct {
@@ -120,16 +126,11 @@ func descent(instance *kudo.Instance) (hops int, original digests) {
 // one that is nearer to the original, so that no change can travel in a circle.
 func (w *world) syncMetadata() step {
 	next := &kudo.Instance{ObjectMeta: *w.local.ObjectMeta.DeepCopy(), Spec: w.local.Spec}
-	sourceHops, original := descent(w.source)
+	sourceHops, _ := descent(w.source)
 	localHops, _ := descent(w.local)
 	switch via := plan.MarksOf(w.local).Via(); {
 	case via == "":
-		own := digestsOf(w.local)
-		for _, key := range digestsOf(w.source).changedSince(original) {
-			if own[key] == original[key] {
-				copyKey(next, w.source, key)
-			}
-		}
+		w.accept(next)
 	case via == w.name, w.orphaned && sourceHops < localHops:
 		w.setOrigin(next, w.local)
 		w.follow(next)
@@ -140,11 +141,30 @@ func (w *world) syncMetadata() step {
 	return step{verb: annotate, instance: next}
 }
 
+// accept takes a copy's changes into the original, where they were made to the value that it still has.
+func (w *world) accept(next *kudo.Instance) {
+	n, own, seen := noteOf(next), digestsOf(next), noteOf(w.source).Accepted
+	_, base := descent(w.source)
+	for _, key := range digestsOf(w.source).changedSince(base) {
+		if own[key] == base[key] && n.Accepted[key] == seen[key] {
+			copyKey(next, w.source, key)
+			n.Accepted = withEntryOf(n.Accepted, map[string]int{key: seen[key] + 1}, key)
+			n.store(next)
+		}
+	}
+}
+
 // follow repeats in next what has changed upstream since last time, and leaves local changes alone.
 func (w *world) follow(next *kudo.Instance) {
 	n, upstream := noteOf(next), digestsOf(w.source)
 	for _, key := range upstream.changedSince(n.Upstream) {
 		copyKey(next, w.source, key)
+	}
+	accepted := noteOf(w.source).Accepted
+	for key, count := range accepted {
+		if count != n.Accepted[key] {
+			copyKey(next, w.source, key)
+		}
 	}
 	if n.Account != w.ServiceAccountName {
 		next.Spec.ServiceAccountName = w.ServiceAccountName
@@ -153,7 +173,7 @@ func (w *world) follow(next *kudo.Instance) {
 	if hops == 0 {
 		original = nil
 	}
-	n = note{Copied: n.Copied, Account: w.ServiceAccountName, Hops: min(hops+1, maxHops), Upstream: upstream, Original: original}
+	n.Account, n.Hops, n.Upstream, n.Original, n.Accepted = w.ServiceAccountName, min(hops+1, maxHops), upstream, original, accepted
 	n.store(next)
 }
 
@@ -168,14 +188,14 @@ func copyKey(to, from *kudo.Instance, prefixed string) {
 	}
 }
 
-func withEntryOf(to, from map[string]string, key string) map[string]string {
+func withEntryOf[V any](to, from map[string]V, key string) map[string]V {
 	value, ok := from[key]
 	if !ok {
 		delete(to, key)
 		return to
 	}
 	if to == nil {
-		to = map[string]string{}
+		to = map[string]V{}
 	}
 	to[key] = value
 	return to

@@ -86,11 +86,7 @@ func (v *view) fill(w *world, name cache.ObjectName) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	w.source, w.previous = v.offers[name].instance, v.offers[name].previous
-	if w.source != nil && v.ledger != nil && plan.MarksOf(w.source).Origin == "" {
-		// A cluster that subscribes lists every line that it has.
-		key := ledgerKey(w.source)
-		w.fromHub = v.ledger[shardOf(key)][key] == ""
-	}
+	w.fromHub = plan.MarksOf(w.source).Origin == "" && v.ledger != nil && v.ledger[shardOf(subscriberKey)][subscriberKey] == ""
 	w.deletedThere = w.local != nil && v.deletedLocked(ledgerKey(w.local))
 }
 
