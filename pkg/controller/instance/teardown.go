@@ -151,10 +151,16 @@ func (p *pass) removeOnceValues(ctx context.Context) error {
 	if err != nil {
 		return ignoreNotFound(err)
 	}
-	if secret.Labels[record.OnceLabel] == "" || slices.ContainsFunc(p.status.Inventory, func(entry kudo.InventoryEntry) bool {
-		return keyOf(entry).GroupKind == claimKind || keyOf(entry).GroupKind == volumeKind || entry.Keep
-	}) {
+	if secret.Labels[record.OnceLabel] == "" {
 		return nil
+	}
+	// What is still in the inventory outlives the Instance.
+	for _, entry := range p.status.Inventory {
+		if kind := keyOf(entry).GroupKind; kind == claimKind || kind == volumeKind || entry.Keep {
+			if _, live, err := p.locateLive(ctx, entry); live != nil || err != nil {
+				return err
+			}
+		}
 	}
 	selector := labels.Set{kudo.InstanceLabel: kudo.LabelValue(p.key.Name)}.String()
 	claims, err := core.PersistentVolumeClaims(p.key.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
