@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -123,6 +124,39 @@ func TestProfileDefaultsCanBeTurnedOff(t *testing.T) {
 	profileHealed(t, "osp-flatcar")
 	if writes := profileWrites(t, start); len(writes) != 2 {
 		t.Errorf("a start with two faulty defaults wrote %q", writes)
+	}
+}
+
+func TestProfileDefaultsAreWrittenOnlyByTheLeader(t *testing.T) {
+	ns := env.Namespace(t)
+	flags := []string{"--leader-elect"}
+	env.Controller.Start(t, testenv.Launch{Flags: flags})
+	heal := func() {
+		t.Helper()
+		ns.Kubectl("delete", "osp", "osp-flatcar", "--wait=false")
+		profileHealed(t, "osp-flatcar")
+	}
+	profileHealed(t, "osp-flatcar")
+	heal() // Now the first controller holds the lease.
+
+	user := authenticationv1.UserInfo{Username: "standby@" + ns.Name, Groups: []string{"system:masters"}}
+	standby := env.Controller.StartReplica(t, testenv.Launch{Flags: flags, Kubeconfig: env.Login(t, user).Kubeconfig})
+	if err := standby.AwaitReady(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	byStandby := testenv.Filter{User: user.Username, Resource: "operatingsystemprofiles", Writes: true}
+	heal()
+	if writes := env.Requests(t, byStandby); len(writes) > 0 {
+		t.Errorf("the standby wrote %v", writes)
+	}
+
+	env.Controller.Stop(t)
+	heal()
+	if writes := env.Requests(t, byStandby); len(writes) == 0 {
+		t.Error("the audit log shows no write by the new leader")
+	}
+	if err := standby.Stop(); err != nil {
+		t.Error(err)
 	}
 }
 

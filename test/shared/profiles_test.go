@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"planwright.dev/planwright/internal/testenv"
@@ -37,15 +38,30 @@ func (s osmStage) files(t *testing.T) map[string]userdatatest.File {
 	return files
 }
 
-func readOSMFile(t *testing.T, name string, decode func([]byte, any, ...yaml.JSONOpt) error, into any) {
+func readOSMFile(t *testing.T, name string) []byte {
 	t.Helper()
 	content, err := os.ReadFile(testenv.Shared(t, "os-profiles", name+".yaml"))
-	if err == nil {
-		err = decode(content, into)
-	}
 	if err != nil {
 		t.Fatal(err)
 	}
+	return content
+}
+
+// importOSMProfile returns what the cluster stores. Besides the apiVersion it changes only the name, which is a default's.
+func importOSMProfile(t *testing.T, name string) *planwright.OperatingSystemProfile {
+	t.Helper()
+	ns := env.Namespace(t)
+	edit := strings.NewReplacer("apiVersion: operatingsystemmanager.k8c.io/", "apiVersion: planwright.dev/", "name: "+name+"\n", "name: "+ns.Name+"\n")
+	kubectl := ns.Command("kubectl", "apply", "--validate=strict", "-f", "-")
+	kubectl.Stdin = strings.NewReader(edit.Replace(string(readOSMFile(t, name))))
+	if result := ns.Run(kubectl); result.ExitCode != 0 {
+		t.Fatal(result.Stderr)
+	}
+	profile, err := env.Kudo.PlanwrightV1alpha1().OperatingSystemProfiles().Get(t.Context(), ns.Name, metav1.GetOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return profile
 }
 
 // osmValues are the inputs of Operating System Manager's own test. The CA, the SSH key and
@@ -81,20 +97,17 @@ func TestOSMProfilesRenderTheSameFiles(t *testing.T) {
 		{"flatcar", "flatcar-aws-containerd", "1.31.0", false},
 	} {
 		t.Run(test.os, func(t *testing.T) {
-			var profile planwright.OperatingSystemProfile
-			readOSMFile(t, "osp-"+test.os, yaml.UnmarshalStrict, &profile)
-			profile.Name = "imported"
-			if err := userdata.Check(nil, &profile); err != nil {
-				t.Errorf("admission would refuse the profile: %v", err)
-			}
+			profile := importOSMProfile(t, "osp-"+test.os)
 			var expected struct {
 				Spec struct{ BootstrapConfig, ProvisioningConfig osmStage }
 			}
-			readOSMFile(t, "osc-"+test.os+"-aws-containerd", yaml.Unmarshal, &expected)
+			if err := yaml.Unmarshal(readOSMFile(t, "osc-"+test.os+"-aws-containerd"), &expected); err != nil {
+				t.Fatal(err)
+			}
 			values := osmValues(t, test.deployment, test.kubeVersion, test.external, expected.Spec.ProvisioningConfig)
 
 			for config, want := range map[string]osmStage{userdata.Bootstrap: expected.Spec.BootstrapConfig, userdata.Provisioning: expected.Spec.ProvisioningConfig} {
-				data, err := userdata.Render(&profile, values, userdata.Options{Config: config})
+				data, err := userdata.Render(profile, values, userdata.Options{Config: config})
 				if err != nil {
 					t.Fatal(err)
 				}
