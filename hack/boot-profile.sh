@@ -17,7 +17,7 @@ say() { echo "$(date +%T) $*"; }
 
 # await WHAT COMMAND...
 await() {
-  local deadline=$((SECONDS + 400))
+  local deadline=$((SECONDS + 180))
   until "${@:2}" >/dev/null 2>&1; do
     if ((SECONDS > deadline)); then
       echo "FAIL: $1; see $run/*.log" >&2
@@ -95,6 +95,10 @@ apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
 kubernetesVersion: $version
 certificatesDir: $pki
+---
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+authentication: {x509: {clientCAFile: /etc/kubernetes/pki/ca.crt}}
 YAML
   phase() { kubeadm init phase "$@" --config "$run/kubeadm.yaml" >>"$run/kubeadm.log" 2>&1; }
   phase certs all
@@ -123,8 +127,7 @@ publish_ca() {
   kubectl create configmap cluster-info -n kube-public --from-file kubeconfig="$info" --dry-run=client -o yaml | kubectl replace -f - >/dev/null
 }
 
-# A container can neither set the kernel's parameters nor use its cgroup controllers,
-# hence the last three values.
+# The container may have no cgroup controllers, hence the last two values.
 write_values() {
   cat <<YAML
 kubeVersion: $version
@@ -143,9 +146,23 @@ containerdVersion: v1.6.20
 runcVersion: v1.1.5
 cniVersion: v1.1.1
 ignorePreflightErrors: [SystemVerification]
-kubeletFeatureGates: {KubeletInUserNamespace: true}
 kubeletConfig: {cgroupsPerQOS: false, enforceNodeAllocatable: [], evictionHard: {nodefs.available: "0%"}}
 YAML
+}
+
+# The kernel is the host's. The kubelet gets an empty log in place of its log, and files
+# that already hold the values which it would otherwise have to set.
+mock_kernel() {
+  local dropin=$root/etc/systemd/system/kubelet.service.d setting key
+  echo "L /dev/kmsg - - - - /dev/null" >"$root/etc/tmpfiles.d/kmsg.conf"
+  mkdir -p "$dropin" "$root"/mock/{vm,kernel/keys}
+  echo "[Service]" >"$dropin/mock.conf"
+  for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 \
+    kernel/keys/root_maxkeys=1000000 kernel/keys/root_maxbytes=25000000; do
+    key=${setting%=*}
+    echo "${setting#*=}" >"$root/mock/$key"
+    echo "BindReadOnlyPaths=/mock/$key:/proc/sys/$key" >>"$dropin/mock.conf"
+  done
 }
 
 boot() {
@@ -156,12 +173,14 @@ boot() {
   write_values | "$CLI" profile render osp-debian --offline --values - >"$seed/user-data"
   printf 'instance-id: worker\nlocal-hostname: worker\n' >"$seed/meta-data"
   # With the seed as its only source, cloud-init looks for no metadata service.
-  printf 'datasource_list: [NoCloud]\nnetwork: {config: disabled}\napt: {preserve_sources_list: true}\n' >"$root/etc/cloud/cloud.cfg.d/99-seed.cfg"
+  printf 'datasource_list: [NoCloud]\nlocale: C.UTF-8\nnetwork: {config: disabled}\napt: {preserve_sources_list: true}\n' >"$root/etc/cloud/cloud.cfg.d/99-seed.cfg"
   echo "deb [trusted=yes] $mirror/debian ./" >"$root/etc/apt/sources.list"
   echo "127.0.0.1 localhost worker" >"$root/etc/hosts"
   : >"$root/etc/resolv.conf"
   : >"$root/etc/machine-id"
-  SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1 systemd-nspawn --boot --quiet --directory "$root" --machine worker --register=no --keep-unit \
+  mock_kernel
+  # Of the kernel's parameters, only those of this network namespace are writable.
+  SYSTEMD_NSPAWN_API_VFS_WRITABLE=network SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1 systemd-nspawn --boot --quiet --directory "$root" --machine worker --register=no --keep-unit \
     --network-namespace-path /proc/1/ns/net --capability CAP_NET_ADMIN --resolv-conf off --link-journal no --console pipe \
     </dev/null >"$run/console.log" 2>&1 &
 }
@@ -207,7 +226,7 @@ isolated() {
   publish_ca "$run/pki/ca.crt"
 
   await "setup has finished" test -e "$root/var/lib/planwright/joined" -a ! -e "$root/etc/planwright/join.yaml"
-  check "the Node runs the given kubelet" node_has '{.status.nodeInfo.kubeletVersion}' "$(kubelet --version | cut -d' ' -f2)"
+  await "the Node runs the given kubelet" node_has '{.status.nodeInfo.kubeletVersion}' "$(kubelet --version | cut -d' ' -f2)"
   check "the Node has its label" node_has '{.metadata.labels.example\.com/pool}' blue
   check "the Node has its taint" node_has '{.spec.taints[?(@.key=="example.com/dedicated")].value}' db
   check "the kubelet took maxPods" node_has '{.status.capacity.pods}' 42
@@ -244,7 +263,12 @@ mkdir "$run"
 hierarchy=$(findmnt --noheadings --first-only --types cgroup2 --output TARGET)
 cgroup=$hierarchy$(sed -n 's/^0:://p' /proc/self/cgroup)/boot-profile-$$
 mkdir "$cgroup"
-trap 'find "$cgroup" -depth -type d -delete' EXIT
+remove_cgroup() {
+  echo 1 >"$cgroup/cgroup.kill"
+  while grep -q 'populated 1' "$cgroup/cgroup.events"; do sleep 0.1; done
+  find "$cgroup" -depth -type d -delete
+}
+trap remove_cgroup EXIT
 (
   echo $BASHPID >"$cgroup/cgroup.procs"
   exec nice unshare --net --mount --pid --uts --ipc --cgroup --fork --kill-child --mount-proc hack/boot-profile.sh --isolated
