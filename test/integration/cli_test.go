@@ -238,7 +238,7 @@ func TestCLITreeAndDiagnostics(t *testing.T) {
 		Task("web", kudo.KudoOperatorTask, kudo.TaskSpec{KudoOperatorTaskSpec: kudo.KudoOperatorTaskSpec{Package: "web", OperatorVersion: "1.0.0"}}))
 	cliExpect(t, ns, 0, "install db --in-cluster --instance db --parameter-from-secret PASSWORD=given/old --drift-policy Ignore --wait")
 	cliExpect(t, ns, 0, "tree --instance db", "Instance/db Healthy InSync", "Deployment/app Healthy InSync", "Job/dump Healthy -",
-		"└── Instance/db-web Healthy InSync \n └── ConfigMap/conf Healthy InSync")
+		"└── Instance/db-web Healthy InSync\n └── ConfigMap/conf Healthy InSync")
 
 	// A simulated pod has no log, so this shows only that the controller marks a run's Jobs as the CLI expects.
 	if result := ns.TryCLI("plan", "logs", "--instance", "db"); !strings.Contains(result.Stderr, "Job dump") {

@@ -32,8 +32,8 @@ func Lines(text string) string {
 
 // Table prints rows in aligned columns, as kubectl does. The first row is the header.
 func Table(out io.Writer, rows [][]string) error {
-	buffer := bufio.NewWriter(out)
-	columns := tabwriter.NewWriter(buffer, 0, 0, 3, ' ', 0)
+	var table strings.Builder
+	columns := tabwriter.NewWriter(&table, 0, 0, 3, ' ', 0)
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
@@ -43,6 +43,10 @@ func Table(out io.Writer, rows [][]string) error {
 	}
 	if err := columns.Flush(); err != nil {
 		return err
+	}
+	buffer := bufio.NewWriter(out)
+	for line := range strings.Lines(table.String()) {
+		fmt.Fprintln(buffer, strings.TrimRight(line, " \n")) // A blank last cell leaves padding behind.
 	}
 	return buffer.Flush()
 }

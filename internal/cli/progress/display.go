@@ -85,7 +85,7 @@ func (s *screen) show(rows []row, notes []string, final bool) {
 		s.height += (max(utf8.RuneCountInString(note), 1)-1)/columns + 1
 	}
 	if !final {
-		rows = fit(rows, height-1-s.height)
+		rows = fit(wrap(rows, columns), height-1-s.height)
 	}
 	s.height += len(rows)
 	// With wrapping off, the terminal itself cuts a long line, whatever its characters' widths.
@@ -102,6 +102,46 @@ func (s *screen) show(rows []row, notes []string, final bool) {
 		frame.WriteString(s.palette.Paint(output.Yellow, output.Line(note)) + "\n")
 	}
 	fmt.Fprint(s.out, frame.String())
+}
+
+// A step's detail ends in what matters most, such as a pod's reason, so it is wrapped and not cut.
+const (
+	narrowestDetail = 20
+	detailLines     = 4
+)
+
+var continuedBranches = strings.NewReplacer("├── ", "│   ", "└── ", "    ")
+
+// wrap moves each detail that does not fit beside its row onto rows of its own.
+func wrap(rows []row, columns int) []row {
+	var wrapped []row
+	for _, r := range rows {
+		indent := continuedBranches.Replace(r.branch) + "  "
+		width := columns - utf8.RuneCountInString(indent)
+		if r.detail == "" || width < narrowestDetail || utf8.RuneCountInString(r.text(false)) <= columns {
+			wrapped = append(wrapped, r)
+			continue
+		}
+		lines := fill(strings.Fields(r.detail), width)
+		r.detail = ""
+		wrapped = append(wrapped, r)
+		for _, line := range lines[:min(len(lines), detailLines)] {
+			wrapped = append(wrapped, row{branch: indent, label: line, status: r.status, continues: true})
+		}
+	}
+	return wrapped
+}
+
+func fill(words []string, width int) []string {
+	var lines []string
+	for _, word := range words {
+		if last := len(lines) - 1; last >= 0 && utf8.RuneCountInString(lines[last]+word) < width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
 }
 
 // fit drops rows until at most height are left: finished ones from the top, then any from the bottom.

@@ -22,6 +22,8 @@ type row struct {
 	status kudo.ExecutionStatus
 	detail string
 	isStep bool
+	// continues marks a row whose label is part of the detail of the row above.
+	continues bool
 }
 
 var statusColors = map[kudo.ExecutionStatus]output.Color{
@@ -34,6 +36,9 @@ var statusColors = map[kudo.ExecutionStatus]output.Color{
 }
 
 func (r row) text(palette output.Palette) string {
+	if r.continues {
+		return r.branch + output.Line(r.label)
+	}
 	text := r.branch + output.Line(r.label) + " " + palette.Paint(statusColors[r.status], "["+output.Line(string(r.status))+"]")
 	if r.detail != "" {
 		text += " (" + output.Line(r.detail) + ")"

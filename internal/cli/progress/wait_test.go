@@ -92,6 +92,16 @@ func TestScreenFitsTheTerminalUntilTheEnd(t *testing.T) {
 	}
 }
 
+func TestALongDetailIsWrapped(t *testing.T) {
+	var lines []string
+	for _, r := range wrap([]row{{branch: "├── ", label: "Step app", status: kudo.ExecutionError, detail: "waiting for pod app-0: ImagePullBackOff"}}, 40) {
+		lines = append(lines, r.text(false))
+	}
+	if got, want := strings.Join(lines, "\n"), "├── Step app [ERROR]\n│     waiting for pod app-0:\n│     ImagePullBackOff"; got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
 func TestWaitTime(t *testing.T) {
 	for text, want := range map[string]time.Duration{"300": 5 * time.Minute, "0": 0, "1m30s": 90 * time.Second, "-1": -1, "-1s": -1, "soon": -1} {
 		got := seconds(-1)
