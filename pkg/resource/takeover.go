@@ -111,16 +111,16 @@ func (u update) leftovers(live *unstructured.Unstructured) *takeover {
 	}
 	for _, spec := range podSpecs {
 		// The server copies serviceAccountName to its old name, and would copy it back.
-		name, alias := fieldPath(append(spec, "serviceAccountName")...), append(spec, "serviceAccount")
-		if name.get(live.Object) != nil && isZero(name.get(manifest.Object)) && fieldPath(alias...).get(manifest.Object) == nil &&
+		name, alias := spec.with(step{field: "serviceAccountName"}), spec.with(step{field: "serviceAccount"})
+		if name.get(live.Object) != nil && isZero(name.get(manifest.Object)) && alias.get(manifest.Object) == nil &&
 			(name.get(manifest.Object) != nil || t.managers.stillOurs(name, live) || t.taken.owns(name)) {
-			t.takeFromAll(alias...)
+			t.takeFromAll(alias.fields()...)
 		}
 	}
 	return t
 }
 
-var podSpecs = [][]string{{"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}}
+var podSpecs = []path{fieldPath("spec", "template", "spec"), fieldPath("spec", "jobTemplate", "spec", "template", "spec")}
 
 func annotationPath(key string) path { return fieldPath("metadata", "annotations", key) }
 

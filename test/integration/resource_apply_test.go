@@ -103,7 +103,7 @@ func TestResourceCustomKind(t *testing.T) {
 	w.equal("drift", resource.Drift(o.desired, o.live()).Fields, []string{"spec.shards", "spec.shards[0].name"})
 	o.write(w.client.Repair).has("{.spec}", `{"engine":"a","shards":[{"name":"one","weight":1}],"size":4}`)
 
-	_, err := w.render(resourceWidget, spec, "spec: {engine: b}").try(w.client.Update)
+	err := w.render(resourceWidget, spec, "spec: {engine: b}").try(w.client.Update)
 	w.rejection(err, true, "spec.engine")
 
 	o.edit("widgets", "status: {conditions: [{type: Ready, status: 'False', reason: Starting}]}", "status")
@@ -140,7 +140,7 @@ func TestResourceUpdates(t *testing.T) {
 			w := resourceSetUp(t)
 			uid := w.render(tc.manifest, tc.from).create().live().GetUID()
 			o := w.render(tc.manifest, tc.to)
-			_, err := o.try(w.client.DryRun)
+			err := o.try(w.client.DryRun)
 			w.must(err)
 			o.write(w.client.Update).has("{.metadata.uid} "+tc.show, string(uid)+" "+tc.want)
 		})
@@ -267,7 +267,7 @@ func TestResourceRejections(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			w := resourceSetUp(t)
 			good, bad := w.render(tc.manifest).create(), w.render(tc.manifest, tc.change)
-			_, err := bad.try(w.client.Update)
+			err := bad.try(w.client.Update)
 			w.rejection(err, tc.immutable, tc.fields...)
 			if message := err.Error(); strings.Contains(message, "31337") || len(message) > 600 {
 				t.Errorf("the message quotes values: %s", message)
@@ -302,8 +302,8 @@ func TestResourceScrubsSecrets(t *testing.T) {
 		t.Errorf("got %v, want a 403", forbidden)
 	}
 	_, invalid := w.client.Create(t.Context(), denied.kind, w.render(resourceSecret, "metadata: {name: invalid}").desired)
-	_, update := w.render(resourceSecret, "stringData: {password: changed}").try(w.client.Update)
-	_, mark := existing.try(w.client.Mark)
+	update := w.render(resourceSecret, "stringData: {password: changed}").try(w.client.Update)
+	mark := existing.try(w.client.Mark)
 	for _, err := range []error{forbidden, invalid, update, mark} {
 		if text := fmt.Sprint(err); !strings.Contains(text, "is weak") || strings.Contains(text, "hunter2") || strings.Contains(text, "aHVudGVy") {
 			t.Errorf("not scrubbed: %s", text)

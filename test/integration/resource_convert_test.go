@@ -116,7 +116,7 @@ func TestResourceConvertsCRDs(t *testing.T) {
 					widget.write(w.client.Repair).has("{.spec}", spec)
 				}
 			}
-			if _, err := w.render(resourceWidget, "spec: {size: 6}").try(w.client.Update); (err != nil) != tc.validates {
+			if err := w.render(resourceWidget, "spec: {size: 6}").try(w.client.Update); (err != nil) != tc.validates {
 				t.Errorf("a size over the maximum: %v", err)
 			}
 		})

@@ -144,21 +144,21 @@ func (o resourceObject) createAs(manager string) resourceObject {
 }
 
 // try makes a write. Like the controller, it starts again after a conflict.
-func (o resourceObject) try(write resourceWrite) (applied resource.Applied, err error) {
+func (o resourceObject) try(write resourceWrite) (err error) {
 	o.t.Helper()
 	testenv.Eventually(o.t, func() error {
-		if applied, err = write(o.t.Context(), o.kind, o.desired, o.live()); apierrors.IsConflict(err) {
+		if _, err = write(o.t.Context(), o.kind, o.desired, o.live()); apierrors.IsConflict(err) {
 			return err
 		}
 		return nil
 	})
-	return applied, err
+	return err
 }
 
 // write makes a write, after which the object must be settled.
 func (o resourceObject) write(write resourceWrite) resourceObject {
 	o.t.Helper()
-	_, err := o.try(write)
+	err := o.try(write)
 	o.must(err)
 	o.settled()
 	return o
