@@ -71,6 +71,7 @@ func onlyDocument(text []byte) (*yaml.Node, error) {
 var (
 	syntaxError   = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
+	hardSpace     = regexp.MustCompile(`(?m)^[ -]*(?:[\w.-]+:)?\x{a0}`)
 	tabIndent     = regexp.MustCompile(`(?m)^ *\t`)
 )
 
@@ -84,16 +85,23 @@ func syntaxProblem(err error, text []byte) *Problem {
 	message := parts[2]
 	if anchor := unknownAnchor.FindStringSubmatch(message); anchor != nil {
 		// The anchor's name may be a password that starts with a star.
-		before, _, _ := bytes.Cut(text, []byte("*"+anchor[1]))
-		return Problemf(1+bytes.Count(before, []byte("\n")), "a value starts with * but names no anchor; put it in quotes")
+		return Problemf(lineAt(text, bytes.Index(text, []byte("*"+anchor[1]))), "a value starts with * but names no anchor; put it in quotes")
 	}
-	switch {
+	switch nbsp := hardSpace.FindIndex(text); {
+	case nbsp != nil:
+		return Problemf(lineAt(text, nbsp[0]), "invalid YAML: the line has a no-break space, as text from a web page may; type a plain space")
+	case bytes.HasPrefix(text, []byte("```")):
+		return Problemf(1, "invalid YAML: the file starts with Markdown's ``` fence; remove both fences")
 	case strings.Contains(message, "cannot start any token") && tabIndent.Match(text):
 		message += "; indent with spaces, not tabs"
 	case strings.Contains(message, "cannot start any token"), strings.Contains(message, "mapping values are not allowed"):
 		message += "; check the indentation, and put quotes around a value with special characters"
 	}
 	return Problemf(line, "invalid YAML: %s", message)
+}
+
+func lineAt(text []byte, offset int) int {
+	return 1 + bytes.Count(text[:max(0, offset)], []byte("\n"))
 }
 
 const (

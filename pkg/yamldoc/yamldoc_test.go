@@ -71,6 +71,8 @@ func TestParseNamesTheCauseAndNeverTheValue(t *testing.T) {
 		{"Latin-1", "a: 1\nb: hunter2\xfc\n", "line 2: the text is not UTF-8"},
 		{"tab", "a:\n\tb: hunter2\n", "line 2: invalid YAML: found character that cannot start any token; indent with spaces"},
 		{"colon in a value", "a: 1\nb: hunter2: x\n", "line 2: invalid YAML: mapping values are not allowed"},
+		{"no-break space", "a: 1\nb:\u00a0hunter2\nc: 1\n", "line 2: invalid YAML: the line has a no-break space"},
+		{"Markdown", "```yaml\na: hunter2\n```\n", "line 1: invalid YAML: the file starts with Markdown"},
 		{"star", "a: 1\nb: *hunter2\n", "line 2: a value starts with *"},
 		{"exclamation mark", "a: !hunter2\n", "line 1: a value starts with !"},
 		{"template", "a: {{ hunter2 }}\n", "line 1: a key is a list or a map"},

@@ -160,4 +160,6 @@ metadata:
 
 	sh.Edit("operator/templates/configmap.yaml", "greeting | quote", "greeting")
 	sh.Fails("render --debug -p greeting=@x", "templates/configmap.yaml:7: error: invalid YAML", "> 7 greeting: @x")
+	sh.Write("operator/operator.yaml", "")
+	sh.Fails("render", "operator.yaml:1: error: name is required")
 }

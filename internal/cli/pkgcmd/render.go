@@ -75,6 +75,9 @@ func planNames(p *packages.Package) []string {
 }
 
 func (o *renderOptions) run(e *env.Env, p *packages.Package) error {
+	if faults := packages.Errors(packages.Preflight(p)); len(faults) > 0 {
+		return &packages.InvalidError{Origin: p.Origin, Findings: faults}
+	}
 	if !p.Version.Spec.HasPlan(o.plan) {
 		return fmt.Errorf("package %s has no plan %q; its plans are: %s", p.Operator.Name, o.plan, strings.Join(planNames(p), ", "))
 	}

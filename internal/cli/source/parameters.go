@@ -40,13 +40,8 @@ func (p *Parameters) AddTo(flags *pflag.FlagSet) {
 	_ = cobra.MarkFlagFilename(flags, "parameter-file", "yaml", "yml", "json")
 }
 
-// Values returns every value as it was typed.
-func (p *Parameters) Values() (map[string]string, error) {
-	return p.merge(nil)
-}
-
-// ValuesFor is Values for a known package: in a file, words such as yes and True
-// give a switch the value true. It also prints the files' warnings.
+// ValuesFor returns every value as it was typed, except that in a file, words such as
+// yes and True give a switch the value true. It also prints the files' warnings.
 func (p *Parameters) ValuesFor(e *env.Env, spec *kudo.OperatorVersionSpec) (map[string]string, error) {
 	values, err := p.merge(params.SwitchesOf(spec))
 	for _, file := range p.read {
