@@ -69,7 +69,8 @@ boot-profile: build ## Boot osp-debian with cloud-init in a container, and join 
 
 e2e: build programs bin/image.tar ## Test the image on a real one-node cluster (Linux, root)
 	$(call install,kube-scheduler kubelet kube-proxy)
-	PLANWRIGHT_BIN='$(CURDIR)/bin' $(TEST) -parallel 16 -tags e2e -exec "'$(CURDIR)/test/e2e/isolate.sh'" -v $(ARGS) ./test/e2e
+	PATH='$(TOOLS)':"$$PATH" PLANWRIGHT_BIN='$(CURDIR)/bin' $(TEST) -parallel 16 -tags e2e \
+		-exec "'$(CURDIR)/test/e2e/isolate.sh'" -v $(ARGS) ./test/e2e
 
 bench: build ## Measure the controller on a local cluster
 	go run ./test/bench $(ARGS)

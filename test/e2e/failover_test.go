@@ -47,7 +47,8 @@ func TestPlanSurvivesItsLeader(t *testing.T) {
 	for _, step := range []string{"before", "during", "after"} {
 		version.Apply(step, strings.Replace(testenv.Job(step), `["true"]`, fmt.Sprintf("[wget, -O, /dev/null, %q]", url+"/"+step), 1))
 	}
-	ns := env.Namespace(t).Tenant("alice")
+	admin := env.Namespace(t)
+	ns := admin.Tenant("alice")
 	instance := ns.CreateInstance("steps", ns.CreateVersion(version))
 	testenv.Eventually(t, func() error { return called("/before", "/during") })
 
@@ -59,7 +60,7 @@ func TestPlanSurvivesItsLeader(t *testing.T) {
 	if leader(t) == killed {
 		t.Errorf("the lease is still held by %s", killed)
 	}
-	ns.Kubectl("--namespace", deploy.Namespace, "rollout", "status", "deployment/"+deploy.Name)
+	admin.Kubectl("--namespace", deploy.Namespace, "rollout", "status", "deployment/"+deploy.Name)
 }
 
 // leader returns the lease's holder, which starts with the name of its pod.

@@ -52,7 +52,7 @@ func Start(ctx context.Context, imageTool string) (*Node, error) {
 	}
 	for _, step := range []func(context.Context) error{
 		setUpNetwork, n.writeConfigs, n.startControlPlane, n.startRegistry, n.startContainerd,
-		n.startDNS, n.startProvisioner, n.startOvercommit, n.startKubelet,
+		n.startDNS, n.startProvisioner, n.startShrinking, n.startKubelet,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, fmt.Errorf("start the node: %w", err)

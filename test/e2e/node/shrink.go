@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -15,14 +16,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// startOvercommit registers a webhook that zeroes every new pod's requests, and keeps its limits.
-// Packages sized for production then fit on one small node, unmodified.
-func (n *Node) startOvercommit(ctx context.Context) error {
-	server := httptest.NewTLSServer(http.HandlerFunc(zeroRequests))
+// startShrinking registers a webhook that makes new pods ask for less, so that packages written for
+// production run unmodified on one small node.
+func (n *Node) startShrinking(ctx context.Context) error {
+	server := httptest.NewTLSServer(http.HandlerFunc(shrinkPod))
 	_, err := n.client.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(ctx, &registrationv1.MutatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{Name: "overcommit"},
+		ObjectMeta: metav1.ObjectMeta{Name: "shrink"},
 		Webhooks: []registrationv1.MutatingWebhook{{
-			Name: "overcommit.node.test",
+			Name: "shrink.node.test",
 			ClientConfig: registrationv1.WebhookClientConfig{
 				URL:      &server.URL,
 				CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
@@ -38,7 +39,7 @@ func (n *Node) startOvercommit(ctx context.Context) error {
 	return err
 }
 
-func zeroRequests(w http.ResponseWriter, r *http.Request) {
+func shrinkPod(w http.ResponseWriter, r *http.Request) {
 	var review admissionv1.AdmissionReview
 	var pod corev1.Pod
 	err := json.NewDecoder(r.Body).Decode(&review)
@@ -51,9 +52,8 @@ func zeroRequests(w http.ResponseWriter, r *http.Request) {
 	}
 	var operations []string
 	for field, containers := range map[string][]corev1.Container{"initContainers": pod.Spec.InitContainers, "containers": pod.Spec.Containers} {
-		for i := range containers {
-			operations = append(operations,
-				fmt.Sprintf(`{"op": "add", "path": "/spec/%s/%d/resources/requests", "value": {"cpu": "0", "memory": "0"}}`, field, i))
+		for i, container := range containers {
+			operations = append(operations, shrinkContainer(fmt.Sprintf("/spec/%s/%d", field, i), container)...)
 		}
 	}
 	review.Response = &admissionv1.AdmissionResponse{
@@ -61,4 +61,16 @@ func zeroRequests(w http.ResponseWriter, r *http.Request) {
 		PatchType: new(admissionv1.PatchTypeJSONPatch), Patch: []byte("[" + strings.Join(operations, ",") + "]"),
 	}
 	_ = json.NewEncoder(w).Encode(review) // the API server reports a lost answer
+}
+
+// shrinkContainer returns JSON patch operations that zero the requests and leave the limits.
+// They also drop the capability SYS_RESOURCE, which root lacks on a machine that is itself a sandbox.
+func shrinkContainer(path string, container corev1.Container) []string {
+	operations := []string{fmt.Sprintf(`{"op": "add", "path": "%s/resources/requests", "value": {"cpu": "0", "memory": "0"}}`, path)}
+	if security := container.SecurityContext; security != nil && security.Capabilities != nil {
+		if i := slices.Index(security.Capabilities.Add, "SYS_RESOURCE"); i >= 0 {
+			operations = append(operations, fmt.Sprintf(`{"op": "remove", "path": "%s/securityContext/capabilities/add/%d"}`, path, i))
+		}
+	}
+	return operations
 }
