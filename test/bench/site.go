@@ -1,0 +1,188 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+
+	"planwright.dev/planwright/internal/localcluster"
+)
+
+const (
+	// busy takes the load. The other namespace shows what that does to a neighbour.
+	busy, neighbour = "busy", "neighbour"
+	patience        = 20 * time.Minute
+)
+
+var namespaces = []string{busy, neighbour}
+
+// site is a new cluster, with no controller manager, on which one subject runs.
+type site struct {
+	*localcluster.Cluster
+	subject  subject
+	workload workload
+
+	client, subjectClient dynamic.Interface
+	subjectKubeconfig     string
+	// process is nil for the baseline, and controller for all but Planwright.
+	process    *localcluster.Process
+	controller *localcluster.Controller
+
+	turns            *semaphore.Weighted
+	ready, available *milestones
+}
+
+// onSite sets a site up, warms it with one Instance, and removes it after measure.
+func onSite(ctx context.Context, who subject, w workload, audit bool, measure func(context.Context, *site) error) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	cluster, err := localcluster.Start(ctx, localcluster.Options{Audit: audit})
+	if err != nil {
+		cancel()
+		return err
+	}
+	s := &site{Cluster: cluster, subject: who, workload: w, turns: semaphore.NewWeighted(parallel)}
+	defer func() {
+		if cancel(); s.process != nil {
+			s.process.Kill()
+		}
+		cluster.Stop()
+	}()
+	if err = s.setUp(ctx); err == nil {
+		err = measure(ctx, s)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", who.name, err)
+	}
+	return nil
+}
+
+func (s *site) setUp(ctx context.Context) error {
+	config, kubeconfig, err := s.Login(localcluster.Superuser(subjectUser))
+	if err != nil {
+		return err
+	}
+	s.client, s.subjectClient, s.subjectKubeconfig = dynamic.NewForConfigOrDie(s.Config), dynamic.NewForConfigOrDie(config), kubeconfig
+	for _, name := range namespaces {
+		if err := s.create(ctx, corev1.SchemeGroupVersion.WithResource("namespaces"), "", `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "`+name+`"}}`); err != nil {
+			return err
+		}
+	}
+	if err := s.subject.start(ctx, s); err != nil {
+		return err
+	}
+	// A peer says nothing of when it is ready, so the first Instance is tried until it is taken.
+	warmUp := s.subject.instance
+	if err := eventually(ctx, func() error { return s.create(ctx, warmUp.resource, busy, warmUp.named("first")) }); err != nil {
+		return err
+	}
+	s.ready = watchFor(ctx, s.client, warmUp.resource, isReady, nil)
+	if s.workload.isGated() {
+		s.available = watchFor(ctx, s.client, deployment.resource, isAvailable, func(d *unstructured.Unstructured) {
+			time.AfterFunc(rolloutTime, func() { s.markAvailable(ctx, d) })
+		})
+	}
+	if err := s.finish(ctx, busy, "first", s.turns.Acquire(ctx, 1)); err != nil {
+		return err
+	}
+	return s.settle(ctx)
+}
+
+func eventually(ctx context.Context, try func() error) error {
+	var last error
+	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		last = try()
+		return last == nil, nil
+	})
+	return errors.Join(err, last)
+}
+
+func (s *site) create(ctx context.Context, resource schema.GroupVersionResource, namespace, manifest string) error {
+	obj := &unstructured.Unstructured{}
+	if err := obj.UnmarshalJSON([]byte(manifest)); err != nil {
+		return err
+	}
+	_, err := s.client.Resource(resource).Namespace(namespace).Create(ctx, obj, metav1.CreateOptions{})
+	return err
+}
+
+func (s *site) installCRDs(ctx context.Context, folder string) error {
+	kubectl, err := localcluster.Program(ctx, "kubectl")
+	if err != nil {
+		return err
+	}
+	run := func(args ...string) error {
+		return localcluster.RunCommand(exec.CommandContext(ctx, kubectl, append(args, "--kubeconfig", s.Kubeconfig, "--cache-dir", s.Dir, "-f", folder)...))
+	}
+	if err := run("create"); err != nil {
+		return err
+	}
+	return eventually(ctx, func() error { return run("wait", "--for=condition=Established") })
+}
+
+// install creates Instances, 16 at a time, and returns the time from the first create until all are Ready.
+func (s *site) install(ctx context.Context, namespace, prefix string, count int) (time.Duration, error) {
+	start := time.Now()
+	group, ctx := errgroup.WithContext(ctx)
+	for i := range count {
+		if s.turns.Acquire(ctx, 1) != nil {
+			break
+		}
+		group.Go(func() error {
+			name := fmt.Sprint(prefix, "-", i)
+			return s.finish(ctx, namespace, name, s.create(ctx, s.subject.instance.resource, namespace, s.subject.instance.named(name)))
+		})
+	}
+	err := group.Wait()
+	return time.Since(start), err
+}
+
+// finish takes the outcome of a create, gives back its turn, and waits until the Instance is Ready.
+func (s *site) finish(ctx context.Context, namespace, name string, err error) error {
+	if err == nil && s.subject.work != nil {
+		err = s.subject.work(ctx, s, namespace, name)
+	}
+	if s.turns.Release(1); err != nil {
+		return err
+	}
+	return s.ready.await(ctx, namespace, name)
+}
+
+func (s *site) markAvailable(ctx context.Context, d *unstructured.Unstructured) {
+	status := fmt.Appendf(nil, `{"status": {"observedGeneration": %d, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1}}`, d.GetGeneration())
+	// One that is never marked shows as a run that does not end.
+	_ = eventually(ctx, func() error {
+		_, err := s.client.Resource(deployment.resource).Namespace(d.GetNamespace()).Patch(ctx, d.GetName(), types.MergePatchType, status, metav1.PatchOptions{}, "status")
+		if apierrors.IsNotFound(err) {
+			return nil
+		}
+		return err
+	})
+}
+
+func isAvailable(d *unstructured.Unstructured) bool {
+	count, _, _ := unstructured.NestedInt64(d.Object, "status", "availableReplicas")
+	return count > 0
+}
+
+func isReady(instance *unstructured.Unstructured) bool {
+	value, _, _ := unstructured.NestedFieldNoCopy(instance.Object, "status", "conditions")
+	conditions, _ := value.([]any)
+	return slices.ContainsFunc(conditions, func(item any) bool {
+		condition, _ := item.(map[string]any)
+		return condition["type"] == "Ready" && condition["status"] == "True"
+	})
+}
