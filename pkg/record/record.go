@@ -35,9 +35,9 @@ type Record struct {
 	Once map[string]string `json:"once,omitempty"`
 	// Sensitive lists the values to keep out of messages.
 	Sensitive []string `json:"sensitive,omitempty"`
-	// Replicas holds the size of each workload that is being replaced,
-	// where its template leaves the size to someone else.
-	Replicas map[string]int64 `json:"replicas,omitempty"`
+	// Predecessors holds each workload that is being replaced, where its
+	// template leaves the size or another field to someone else.
+	Predecessors map[string]map[string]any `json:"predecessors,omitempty"`
 }
 
 // Run is everything needed to carry a run on without its OperatorVersion.

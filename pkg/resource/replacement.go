@@ -1,21 +1,25 @@
 package resource
 
 import (
-	"slices"
+	"reflect"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// ReplicasAtRisk returns the live replica count if an update would leave it alone, but the
-// object may be deleted and created again instead, for a larger volume or because of replace.
-func ReplicasAtRisk(desired, live *unstructured.Unstructured) (int64, bool) {
-	count, scalable := replicasPath.get(live.Object).(int64)
-	if !scalable {
-		return 0, false
+// Predecessor returns what Successor needs of a workload that may be deleted and created
+// again, for a larger volume or because of replace. It is nil if nothing would be lost.
+func Predecessor(desired, live *unstructured.Unstructured) map[string]any {
+	if replicasPath.get(live.Object) == nil {
+		return nil
 	}
 	if growths, _ := growthsOf(desired, live); len(growths) == 0 && !Replaceable(desired) {
-		return 0, false
+		return nil
 	}
-	kept := keptPaths(normalize(desired), live, managersOf(live), false)
-	return count, slices.ContainsFunc(kept, func(p path) bool { return p.String() == replicasPath.String() })
+	predecessor := &unstructured.Unstructured{Object: map[string]any{"spec": clone(live.Object["spec"])}}
+	predecessor.SetLabels(live.GetLabels())
+	predecessor.SetAnnotations(live.GetAnnotations())
+	if reflect.DeepEqual(Successor(desired, predecessor), normalize(desired)) {
+		return nil
+	}
+	return predecessor.Object
 }

@@ -89,11 +89,27 @@ func TestResourceSuccessorKeepsThePodTemplate(t *testing.T) {
 	w.must(w.client.Delete(t.Context(), set.kind, w.Name, "web", predecessor.GetUID(), metav1.DeletePropagationBackground))
 
 	larger := w.sized("2Gi", patches...)
-	_, err := w.client.Create(t.Context(), larger.kind, resource.Successor(larger.desired, predecessor))
+	_, err := w.client.Create(t.Context(), larger.kind, resource.Successor(larger.desired, &unstructured.Unstructured{Object: resource.Predecessor(larger.desired, predecessor)}))
 	w.must(err)
 	w.equal("drift", resource.Drift(larger.desired, larger.live()), resource.Difference{})
 	const kept = "{.spec.replicas} {.spec.template}"
 	larger.write(w.client.Update).has(kept, resourcePrint(t, predecessor, kept))
+}
+
+func TestResourceGrowthByAPlanRestartsNoPod(t *testing.T) {
+	w := resourceSetUp(t)
+	w.defineClass(true)
+	template := strings.NewReplacer("$NAMESPACE", w.Name, "1024Mi", "'{{ .Params.SIZE }}'").Replace(resourceStatefulSet)
+	version := w.CreateVersion(testenv.Version("db", "1.0.0").Param("SIZE", "1Gi").Apply("set", template).Plan("deploy", "set"))
+	w.WaitComplete(w.CreateInstance("db", version))
+	set, claim := w.sized("1Gi"), w.claim("data-web-0").waitBound()
+	w.Kubectl("rollout", "restart", "statefulset/web")
+	set.waitHealth(resource.Healthy, "")
+	pod := w.Get("v1", "Pod", "web-0").GetUID()
+
+	w.WaitComplete(w.Patch("db", `{"spec": {"parameters": {"SIZE": "2Gi"}}}`))
+	claim.has("{.spec.resources.requests.storage}", "2Gi")
+	w.equal("pod", w.Get("v1", "Pod", "web-0").GetUID(), pod)
 }
 
 func TestResourceRefusesGrowthThatTheClassForbids(t *testing.T) {

@@ -61,8 +61,8 @@ func (t *target) took(applied resource.Applied, err error) error {
 
 func (p *pass) create(ctx context.Context, t *target) error {
 	desired := withoutTTL(t)
-	if count, ok := p.record.Replicas[t.key.String()]; ok {
-		desired = withField(desired, "replicas", &count)
+	if predecessor, ok := p.record.Predecessors[t.key.String()]; ok {
+		desired = resource.Successor(desired, &unstructured.Unstructured{Object: predecessor})
 	}
 	return t.took(p.tenant.Create(ctx, t.kind, desired))
 }
@@ -115,5 +115,7 @@ func withoutTTL(t *target) *unstructured.Unstructured {
 	if t.key.GroupKind != jobKind {
 		return t.desired
 	}
-	return withField(t.desired, ttlField, nil)
+	job := t.desired.DeepCopy()
+	unstructured.RemoveNestedField(job.Object, "spec", ttlField)
+	return job
 }

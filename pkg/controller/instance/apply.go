@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"runtime/debug"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/record"
@@ -119,7 +119,7 @@ func (p *pass) plot(ctx context.Context, t *target) error {
 
 // declare stores what a crash in the middle of the targets' writes would otherwise lose.
 func (p *pass) declare(ctx context.Context, targets []*target) error {
-	teardown, intents, replicas := false, false, map[string]int64{}
+	teardown, intents, predecessors := false, false, map[string]map[string]any{}
 	for _, t := range targets {
 		if t.err != nil || !t.action.writes() {
 			continue
@@ -130,8 +130,8 @@ func (p *pass) declare(ctx context.Context, targets []*target) error {
 			p.enter(t.held)
 		}
 		if t.live != nil {
-			if count, ok := resource.ReplicasAtRisk(t.desired, t.live); ok {
-				replicas[t.key.String()] = count
+			if predecessor := resource.Predecessor(t.desired, t.live); predecessor != nil {
+				predecessors[t.key.String()] = predecessor
 			}
 		}
 	}
@@ -139,8 +139,8 @@ func (p *pass) declare(ctx context.Context, targets []*target) error {
 	if teardown {
 		err = p.keepFinalizers(ctx, true)
 	}
-	if err == nil && len(replicas) > 0 {
-		err = p.rememberReplicas(ctx, replicas)
+	if err == nil && len(predecessors) > 0 {
+		err = p.rememberPredecessors(ctx, predecessors)
 	}
 	if err == nil && intents {
 		err = p.save(ctx)
@@ -159,13 +159,13 @@ func intentFor(t *target) kudo.InventoryEntry {
 	return intent
 }
 
-func (p *pass) rememberReplicas(ctx context.Context, counts map[string]int64) error {
-	all := map[string]int64{}
-	maps.Copy(all, p.record.Replicas)
-	if maps.Copy(all, counts); maps.Equal(all, p.record.Replicas) {
+func (p *pass) rememberPredecessors(ctx context.Context, predecessors map[string]map[string]any) error {
+	all := map[string]map[string]any{}
+	maps.Copy(all, p.record.Predecessors)
+	if maps.Copy(all, predecessors); reflect.DeepEqual(all, p.record.Predecessors) {
 		return nil
 	}
-	return p.amend(ctx, func(r *record.Record) { r.Replicas = all })
+	return p.amend(ctx, func(r *record.Record) { r.Predecessors = all })
 }
 
 // enterResult brings the inventory into line with what was done about a target.
@@ -230,16 +230,4 @@ func concurrently(targets []*target, do func(*target) error) {
 		})
 	}
 	_ = group.Wait()
-}
-
-// withField returns a copy of a manifest in which a field of spec is set, or removed if the value is nil.
-func withField(manifest *unstructured.Unstructured, field string, value *int64) *unstructured.Unstructured {
-	manifest = manifest.DeepCopy()
-	if value == nil {
-		unstructured.RemoveNestedField(manifest.Object, "spec", field)
-	} else {
-		// A spec that is no map is for the API server to refuse.
-		_ = unstructured.SetNestedField(manifest.Object, *value, "spec", field)
-	}
-	return manifest
 }

@@ -124,7 +124,7 @@ func (p *pass) nextRecord(v version, sources map[string]sourceValue) *record.Rec
 	if len(p.status.History) > 1 {
 		previous := p.status.History[1]
 		if run.Previous = previous.UID; previous.Status != kudo.ExecutionComplete {
-			next.Replicas = p.record.Replicas
+			next.Predecessors = p.record.Predecessors
 		}
 	}
 	if p.record.Spec.OperatorVersion.Name != "" {
