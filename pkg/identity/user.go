@@ -12,6 +12,10 @@ import (
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
 
+// LocalUser stands for whoever edits an Instance while no webhook can tell who that is.
+// Unlike a user whom the API server has authenticated, it is in no group.
+const LocalUser = "local"
+
 // The controller's namespace and its two ServiceAccounts there.
 const (
 	SystemNamespace   = "planwright-system"

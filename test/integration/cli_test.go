@@ -165,7 +165,8 @@ func TestCLIUninstall(t *testing.T) {
 	install := func(t *testing.T) *testenv.Namespace {
 		t.Parallel()
 		ns := env.Namespace(t)
-		ns.WaitComplete(ns.CreateInstance("web", ns.CreateVersion(version)))
+		ns.CreateVersion(version)
+		cliExpect(t, ns, 0, "install web --in-cluster --instance web --wait", "!Warning")
 		return ns
 	}
 	t.Run("skip cleanup", func(t *testing.T) {
@@ -265,4 +266,37 @@ func TestCLITreeAndDiagnostics(t *testing.T) {
 	ns.Kubectl("delete", "configmap", "url")
 	cliExpect(t, ns, 0, "tree --instance db -o wide", "data.password changed by kubectl-patch", "ConfigMap/url Missing Drifted maintained", "!hunter")
 	cliExpect(t, ns, 0, "tree --instance db -o json", `"driftedBy": [`)
+}
+
+func TestCLIDiffOfImmutableFields(t *testing.T) {
+	t.Parallel()
+	ns := env.Namespace(t).Simulate()
+	ns.WaitComplete(ns.CreateInstance("db", ns.CreateVersion(testenv.Version("db", "1.0.0").Param("SIZE", "2Gi").Param("TEXT", "one").Apply("app",
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: frozen, annotations: {planwright.dev/replace: "true"}}, immutable: true, data: {value: "{{ .Params.TEXT }}"}}`,
+		`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {replicas: 0, serviceName: db, selector: {matchLabels: {app: db}},
+		  template: {metadata: {labels: {app: db}}, spec: {containers: [{name: main, image: db}]}},
+		  volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: "{{ .Params.SIZE }}"}}}}]}}`,
+	).Plan("deploy", "app"))))
+
+	cliExpect(t, ns, 1, "diff --instance db -p TEXT=two", "frozen would be deleted and created again", "+ value: two")
+	cliExpect(t, ns, 1, "diff --instance db -p SIZE=3Gi", "would have its claims expanded", "+ storage: 3Gi")
+	cliExpect(t, ns, 2, "diff --instance db -p SIZE=1Gi", "cannot shrink from 2Gi to 1Gi")
+}
+
+// Without a webhook, a write's response says nothing of the run that it causes.
+func TestCLIWithoutWebhook(t *testing.T) {
+	ns := env.Namespace(t)
+	env.Controller.Start(t, testenv.Launch{WithoutWebhook: true, Flags: []string{"--namespace", ns.Name}})
+	version := cliWeb("1.0.0").Param("ON", "false").Toggle("extra", "ON", testenv.ConfigMap("extra", "x")).Plan("deploy", "conf", "extra")
+
+	cliExpect(t, ns, 0, "install "+cliPackage(t, version)+" --instance web --wait", "Plan deploy [COMPLETE]")
+	cliExpect(t, ns, 0, "update --instance web -p TEXT=two --dry-run", "Plan deploy would run.")
+	cliExpect(t, ns, 0, "update --instance web -p TEXT=two --wait", "Plan deploy [COMPLETE]")
+	cliValue(t, ns, "conf", "1.0.0 two")
+	cliExpect(t, ns, 1, "update --instance web -p TXET=two", "refused: ")
+	cliExpect(t, ns, 0, "update --instance web --drift-policy Report --wait", "!Plan")
+	cliExpect(t, ns, 0, "plan trigger --instance web --name deploy --wait", "Plan deploy [COMPLETE]")
+	cliExpect(t, ns, 1, "update --instance web -p ON=maybe --wait", "plan deploy failed at step main/extra")
+	cliExpect(t, ns, 0, "rollback --instance web --wait", "Plan deploy [COMPLETE]")
+	cliExpect(t, ns, 0, "uninstall --instance web --wait")
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/identity"
 )
 
 // A running plan writes status often, and each write can make an edit stale.
@@ -39,7 +40,8 @@ func (c Change) Empty() bool {
 // Admitted reports whether a webhook saw the Instance. If none did, it is the
 // controller that decides what an edit runs, some time after the write.
 func Admitted(instance *kudo.Instance) bool {
-	return instance.Spec.RequestedBy != nil
+	user := instance.Spec.RequestedBy
+	return user != nil && (user.Name != identity.LocalUser || len(user.Groups) > 0)
 }
 
 // Edit applies edit to the Instance. If the Instance has changed since it was

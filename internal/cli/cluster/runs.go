@@ -37,16 +37,10 @@ func (s *Session) FindRun(instance *kudo.Instance, id string) (kudo.Run, error) 
 	return runs[0], nil
 }
 
-// Running returns the run that is scheduled or going. Without a webhook, the
-// spec does not name the runs that edits cause, and only the history does.
+// Running returns the run that is scheduled or going.
 func Running(instance *kudo.Instance) (kudo.PlanExecution, bool) {
-	if run := instance.Spec.PlanExecution; run.PlanName != "" {
-		return run, true
-	}
-	if history := instance.Status.History; !Admitted(instance) && len(history) > 0 && !history[0].Status.IsTerminal() {
-		return kudo.PlanExecution{PlanName: history[0].Plan, UID: history[0].UID}, true
-	}
-	return kudo.PlanExecution{}, false
+	run := instance.Spec.PlanExecution
+	return run, run.PlanName != ""
 }
 
 // AwaitingApproval lists the steps of a run that wait for approval, as PHASE/STEP.

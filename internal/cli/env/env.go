@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -23,6 +24,7 @@ import (
 	"k8s.io/client-go/util/homedir"
 
 	"planwright.dev/planwright/internal/version"
+	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/generated/clientset/versioned"
 )
 
@@ -94,10 +96,19 @@ func (e *Env) Config() (*rest.Config, error) {
 		}
 		config.QPS = -1
 		config.UserAgent = version.UserAgent("kubectl-planwright")
-		config.WarningHandler = rest.NewWarningWriter(e.ErrOut, rest.WarningWriterOptions{Deduplicate: true, Color: Color(e.ErrOut)})
+		config.WarningHandler = warnings{rest.NewWarningWriter(e.ErrOut, rest.WarningWriterOptions{Deduplicate: true, Color: Color(e.ErrOut)})}
 		e.config = config
 	}
 	return rest.CopyConfig(e.config), nil
+}
+
+// warnings drops the server's remark on the name of KUDO's finalizer, which no user can change.
+type warnings struct{ rest.WarningHandler }
+
+func (w warnings) HandleWarningHeader(code int, agent, text string) {
+	if !strings.HasPrefix(text, "metadata.finalizers: "+strconv.Quote(kudo.CleanupFinalizer)) {
+		w.WarningHandler.HandleWarningHeader(code, agent, text)
+	}
 }
 
 // isFallback reports whether a server is only client-go's guess, localhost:8080. Whatever
@@ -163,7 +174,7 @@ func newClients(config *rest.Config, connection *http.Client) (Clients, error) {
 	if err != nil {
 		return Clients{}, err
 	}
-	kudo, err := versioned.NewForConfigAndClient(config, connection)
+	own, err := versioned.NewForConfigAndClient(config, connection)
 	if err != nil {
 		return Clients{}, err
 	}
@@ -171,5 +182,5 @@ func newClients(config *rest.Config, connection *http.Client) (Clients, error) {
 	if err != nil {
 		return Clients{}, err
 	}
-	return Clients{Kube: kube, Kudo: kudo, Dynamic: anyKind}, nil
+	return Clients{Kube: kube, Kudo: own, Dynamic: anyKind}, nil
 }

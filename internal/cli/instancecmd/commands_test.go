@@ -17,6 +17,7 @@ import (
 
 	"planwright.dev/planwright/internal/cli/fakecluster"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/identity"
 	"planwright.dev/planwright/pkg/packages"
 )
 
@@ -136,7 +137,7 @@ func TestVerbs(t *testing.T) {
 		{name: "update while another plan runs", command: "update --instance db -p SIZE=3", world: objects{v1, db}, failing: "patch", failure: denied(metav1.StatusReasonConflict),
 			want: expect{Err: "refused for now: not so\nTo wait for the running plan: 'kubectl planwright plan status --instance db -n shop --wait'"}},
 		{name: "without a webhook, a bad update is not stored", command: "update --instance db -p SIZE=big",
-			world: objects{v1, fakecluster.Instance(func(i *kudo.Instance) { i.Spec.RequestedBy = nil })}, want: expect{Err: `parameter "SIZE"`}},
+			world: objects{v1, fakecluster.Instance(func(i *kudo.Instance) { i.Spec.RequestedBy.Name = identity.LocalUser })}, want: expect{Err: `parameter "SIZE"`}},
 
 		{name: "upgrade", command: "upgrade V2 --instance db -p SIZE=3", world: objects{v1, db},
 			want: expect{Writes: []string{storeOperator, storeV2, `patch instances db {"spec":{"operatorVersion":{"name":"db-2.0.0"},"parameters":{"SIZE":"3"}}}`}}},

@@ -33,31 +33,35 @@ func resumeCommand(e *env.Env) *cobra.Command {
 	}
 	wait.AddTo(cmd, "the run that was held up, if there is one, has completed", progress.DefaultTimeout)
 	return cluster.OnInstance(e, cmd, func(ctx context.Context, s *cluster.Session, instance *kudo.Instance) error {
-		instance, err := setSuspend(ctx, s, instance, false, "resumed")
+		change, err := setSuspend(ctx, s, instance, false, "resumed")
 		if err != nil {
 			return err
 		}
-		if instance.DeletionTimestamp != nil {
+		if instance = change.After; instance.DeletionTimestamp != nil {
 			return wait.Deleted(ctx, s, instance)
 		}
 		if run, running := cluster.Running(instance); running {
 			return wait.Run(ctx, s, instance, run)
 		}
-		return nil
+		if change.Empty() {
+			return nil
+		}
+		// Without a webhook, an edit made while it was suspended may have yet to schedule its run.
+		return wait.Change(ctx, s, change)
 	})
 }
 
-func setSuspend(ctx context.Context, s *cluster.Session, instance *kudo.Instance, suspend bool, outcome string) (*kudo.Instance, error) {
+func setSuspend(ctx context.Context, s *cluster.Session, instance *kudo.Instance, suspend bool, outcome string) (cluster.Change, error) {
 	change, err := s.Edit(ctx, instance, false, func(instance *kudo.Instance) error {
 		instance.Spec.Suspend = suspend
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return change, err
 	}
 	if change.Empty() {
 		outcome = "unchanged"
 	}
 	s.Printf("instance %s/%s %s", s.Namespace, instance.Name, outcome)
-	return change.After, nil
+	return change, nil
 }

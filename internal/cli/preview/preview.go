@@ -60,8 +60,9 @@ type previewer struct {
 	client   *resource.Client
 	instance *kudo.Instance
 	// stored is empty if the Instance has no record.
-	stored    *record.Record
-	inventory map[Key]kudo.InventoryEntry
+	stored *record.Record
+	// inventory comes with the live objects, which a few lists have read.
+	inventory map[Key]cluster.Owned
 	// unserved keeps a kind that the plan itself defines from being looked up for each object.
 	unserved map[schema.GroupVersionKind]bool
 }
@@ -110,10 +111,10 @@ func Plan(ctx context.Context, s *cluster.Session, instance *kudo.Instance, vers
 func newPreviewer(ctx context.Context, s *cluster.Session, instance *kudo.Instance) (*previewer, error) {
 	p := &previewer{
 		Session: s, client: resource.NewClient(s.Dynamic, nil), instance: instance, stored: &record.Record{},
-		inventory: map[Key]kudo.InventoryEntry{}, unserved: map[schema.GroupVersionKind]bool{},
+		inventory: map[Key]cluster.Owned{}, unserved: map[schema.GroupVersionKind]bool{},
 	}
-	for _, entry := range instance.Status.Inventory {
-		p.inventory[keyOf(entry)] = entry
+	for _, owned := range s.Owned(ctx, instance) {
+		p.inventory[keyOf(owned.InventoryEntry)] = owned
 	}
 	if instance.UID == "" {
 		return p, nil
@@ -215,7 +216,7 @@ func (p *previewer) hash(ctx context.Context, t *target, planned map[Key]*target
 			}
 			return earlier.manifest.Object, nil
 		}
-		if applied, ok := p.stored.Manifest(p.inventory[key]); ok {
+		if applied, ok := p.stored.Manifest(p.inventory[key].InventoryEntry); ok {
 			return applied.Object, nil
 		}
 		served, err := p.Kinds.Kind(ctx, key.WithVersion("v1"))

@@ -34,8 +34,11 @@ func (p *previewer) try(ctx context.Context, t *target) Change {
 	case t.kind == nil:
 		return Change{Key: t.Key, After: t.manifest, Note: "is of a kind that is not served yet, so it was not checked"}
 	}
-	live, err := p.client.Get(ctx, *t.kind, t.Namespace, t.Name)
-	entry := p.inventory[t.Key]
+	entry, live := p.inventory[t.Key].InventoryEntry, p.inventory[t.Key].Live
+	var err error
+	if live == nil || live.GroupVersionKind() != t.kind.GroupVersionKind {
+		live, err = p.client.Get(ctx, *t.kind, t.Namespace, t.Name)
+	}
 	owned := live != nil && live.GetUID() == entry.UID
 	switch {
 	case err != nil || t.deleted && live == nil || t.pruned && (!owned || resource.Flag(live, kudo.KeepAnnotation)):

@@ -77,7 +77,8 @@ func (s *screen) show(rows []row, notes []string, final bool) {
 	columns = max(columns, 1)
 	var frame strings.Builder
 	if s.height > 0 {
-		fmt.Fprintf(&frame, "\r\x1b[%dA\x1b[J", s.height)
+		// The first line is erased by itself: tmux keeps a copy of a screen that is erased from its top.
+		fmt.Fprintf(&frame, "\r\x1b[%dA\x1b[2K\x1b[B\x1b[J\x1b[A", s.height)
 	}
 	// Notes hold commands to copy, so they wrap where the tree's lines are cut.
 	s.height = 0
@@ -107,7 +108,7 @@ func (s *screen) show(rows []row, notes []string, final bool) {
 // A step's detail ends in what matters most, such as a pod's reason, so it is wrapped and not cut.
 const (
 	narrowestDetail = 20
-	detailLines     = 4
+	detailLines     = 6
 )
 
 var continuedBranches = strings.NewReplacer("├── ", "│   ", "└── ", "    ")
@@ -137,8 +138,10 @@ func fill(words []string, width int) []string {
 	for _, word := range words {
 		if last := len(lines) - 1; last >= 0 && utf8.RuneCountInString(lines[last]+word) < width {
 			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
+			continue
+		}
+		for piece := range slices.Chunk([]rune(word), width) {
+			lines = append(lines, string(piece))
 		}
 	}
 	return lines

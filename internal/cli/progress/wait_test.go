@@ -86,7 +86,7 @@ func TestScreenFitsTheTerminalUntilTheEnd(t *testing.T) {
 	s.show(rows, []string{"a wrapping note"}, false)
 	s.show(rows[:2], nil, true)
 	want := "\x1b[?7lplan [IN_PROGRESS]\nnow [IN_PROGRESS] (two lines [2J)\n\x1b[?7ha wrapping note\n" +
-		"\r\x1b[4A\x1b[Jplan [IN_PROGRESS]\nold [COMPLETE]\n"
+		"\r\x1b[4A\x1b[2K\x1b[B\x1b[J\x1b[Aplan [IN_PROGRESS]\nold [COMPLETE]\n"
 	if out.String() != want {
 		t.Errorf("drew %q\nwant %q", out.String(), want)
 	}

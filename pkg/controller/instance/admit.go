@@ -10,11 +10,9 @@ import (
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/catalog"
+	"planwright.dev/planwright/pkg/identity"
 	"planwright.dev/planwright/pkg/plan"
 )
-
-// localUser stands for whoever edits an Instance while no webhook can tell who that is.
-const localUser = "local"
 
 // refusal says why the stored spec is not acted on.
 type refusal struct {
@@ -79,7 +77,7 @@ func (p *pass) lastAccepted() (old *kudo.Instance, known bool) {
 
 // decideEdit returns the spec that admission would have stored.
 func (p *pass) decideEdit(ctx context.Context, old *kudo.Instance, known bool) (kudo.InstanceSpec, error) {
-	edit := plan.Edit{Old: old, New: p.instance, User: localUser, RunUID: uuid.NewUUID(), Unadmitted: !known}
+	edit := plan.Edit{Old: old, New: p.instance, User: identity.LocalUser, RunUID: uuid.NewUUID(), Unadmitted: !known}
 	digest := old.Spec.OperatorVersionDigest
 	resolved, err := p.Catalog.Resolve(ctx, p.instance.VersionRef(), "")
 	if cycle, ok := errors.AsType[*catalog.CycleError](err); ok {
@@ -103,7 +101,7 @@ func (p *pass) decideEdit(ctx context.Context, old *kudo.Instance, known bool) (
 		p.event(warning, eventAdmissionWarning, text)
 	}
 	spec := decision.Spec
-	spec.OperatorVersionDigest, spec.RequestedBy = digest, &kudo.Requester{Name: localUser}
+	spec.OperatorVersionDigest, spec.RequestedBy = digest, &kudo.Requester{Name: identity.LocalUser}
 	if _, fromKUDO := lastKUDORun(&p.status); fromKUDO && spec.DriftPolicy == "" {
 		spec.DriftPolicy = kudo.DriftReport
 	}
