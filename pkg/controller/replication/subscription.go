@@ -136,14 +136,14 @@ func (s *subscription) stayConnected(ctx context.Context, kubeconfig []byte) {
 			s.state.Store(&state{})
 			return
 		}
+		if connected := s.state.Load().session != nil; connected && s.Clock.Since(started) > pause {
+			pause = firstReconnect
+		}
 		failure := diagnose(err)
 		if failure != nil && (before == nil || before.reason != failure.reason) {
 			klog.FromContext(ctx).Error(err, "Cannot read from the source, and will keep trying")
 		}
 		s.setState(state{failure: failure})
-		if s.Clock.Since(started) > slowestReconnect {
-			pause = firstReconnect
-		}
 		select {
 		case <-s.Clock.After(wait.Jitter(pause, 0.2)):
 		case <-ctx.Done():
