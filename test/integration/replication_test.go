@@ -345,7 +345,7 @@ func replicationCLI(t *testing.T, sites []*replicationSite) {
 	})
 	spoke.WaitReady("db")
 
-	cliExpect(t, spoke.Namespace, 0, add+"--selector=")
+	printed := cliExpect(t, spoke.Namespace, 0, add+"--selector=")
 	(&replicationLink{to: spoke, name: hub.Name}).waitHeld("taken", "Conflict")
 	cliExpect(t, spoke.Namespace, 0, "replication status "+hub.Name, hub.Name+" True 2 1", hub.Name+"/taken Conflict")
 
@@ -359,4 +359,11 @@ func replicationCLI(t *testing.T, sites []*replicationSite) {
 	admissionRefused(t, instances.Instances(hub.Name).Delete(t.Context(), "db", metav1.DeleteOptions{}), apierrors.IsForbidden, "cannot delete")
 	_, err = kubernetes.NewForConfigOrDie(config).CoreV1().Secrets(identity.SystemNamespace).List(t.Context(), metav1.ListOptions{})
 	admissionRefused(t, err, apierrors.IsForbidden, "cannot list")
+
+	// This is how the manual says to remove the account.
+	account := strings.TrimPrefix(strings.Fields(printed)[1], identity.SystemNamespace+"/")
+	removed := hub.Kubectl("delete", "-A", "serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings", "-l", "planwright.dev/replica="+account)
+	if strings.Count(removed, "deleted") != 5 {
+		t.Errorf("want an account, two roles and two bindings to go, got:\n%s", removed)
+	}
 }
