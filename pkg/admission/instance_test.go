@@ -92,7 +92,7 @@ func manifest(changes ...change) *kudo.Instance {
 func (w *webhook) installed(changes ...change) *kudo.Instance {
 	w.t.Helper()
 	instance, response := review(w, instances, "admin", nil, manifest(changes...))
-	if instance == nil {
+	if !response.Allowed {
 		w.t.Fatal(response.Result.Message)
 	}
 	instance.UID, instance.Generation, instance.Spec.PlanExecution = "uid", 2, kudo.PlanExecution{}

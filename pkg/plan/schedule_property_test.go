@@ -79,13 +79,13 @@ func checkPure(e Edit) error {
 }
 
 func checkAnswer(e Edit, d Decision, err error) error {
-	if strings.Contains(fmt.Sprint(err, d.Warnings), secretValue) {
-		return fmt.Errorf("a value is quoted: %v %q", err, d.Warnings)
+	if said := fmt.Sprint(err, d.Warnings); strings.Contains(said, secretValue) {
+		return fmt.Errorf("a value is quoted: %s", said)
 	}
 	before, after := e.Old.Spec.PlanExecution, d.Spec.PlanExecution
 	if err != nil {
 		if refusal, ok := errors.AsType[*Refusal](err); !ok || refusal.Temporary && before.PlanName == "" {
-			return fmt.Errorf("%#v is no refusal, or waits for no run", err)
+			return fmt.Errorf("this is no refusal, or waits for no run: %w", err)
 		}
 		return nil
 	}

@@ -126,7 +126,7 @@ func (s *simulation) userWrites(r *rand.Rand, c *simCluster, deletions bool) {
 		s.deleted.Insert(plan.Line(c.instance))
 		s.store(c, nil)
 	case n == 1:
-		s.store(c, edited(c.instance, unlabelled("tier")))
+		s.store(c, edited(c.instance, withoutTier))
 	case n == 2:
 		s.store(c, edited(c.instance, labelled("tier", value)))
 	case !c.down:

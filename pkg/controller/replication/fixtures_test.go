@@ -84,7 +84,7 @@ func labelled(key, value string) change {
 	return func(i *kudo.Instance) { metav1.SetMetaDataLabel(&i.ObjectMeta, key, value) }
 }
 
-func unlabelled(key string) change { return func(i *kudo.Instance) { delete(i.Labels, key) } }
+func withoutTier(i *kudo.Instance) { delete(i.Labels, "tier") }
 
 func annotated(key, value string) change {
 	return func(i *kudo.Instance) { metav1.SetMetaDataAnnotation(&i.ObjectMeta, key, value) }

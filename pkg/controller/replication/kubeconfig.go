@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	"k8s.io/client-go/rest"
@@ -11,12 +12,17 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
+var yamlLine = regexp.MustCompile(`yaml: line (\d+):`)
+
 // parseKubeconfig refuses whatever would make the controller run a program or read one of
 // its own files, such as its token. Its errors quote no credential.
 func parseKubeconfig(text []byte) (*rest.Config, error) {
 	kubeconfig, err := clientcmd.Load(text)
 	if err != nil {
-		return nil, errors.New("it is not a kubeconfig")
+		if line := yamlLine.FindStringSubmatch(err.Error()); line != nil {
+			return nil, fmt.Errorf("it is not valid YAML near line %s", line[1])
+		}
+		return nil, errors.New("it is not a kubeconfig of apiVersion v1 and kind Config")
 	}
 	if err := checkSelfContained(kubeconfig); err != nil {
 		return nil, err
@@ -26,7 +32,7 @@ func parseKubeconfig(text []byte) (*rest.Config, error) {
 	}
 	context := kubeconfig.Contexts[kubeconfig.CurrentContext]
 	if context == nil {
-		return nil, errors.New("its current-context names none of its contexts")
+		return nil, fmt.Errorf("its current-context, %q, is none of its %d contexts", kubeconfig.CurrentContext, len(kubeconfig.Contexts))
 	}
 	if cluster := kubeconfig.Clusters[context.Cluster]; cluster == nil || cluster.Server == "" {
 		return nil, fmt.Errorf("it has no server for cluster %q", context.Cluster)

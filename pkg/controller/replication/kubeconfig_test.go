@@ -36,6 +36,7 @@ func TestParseKubeconfig(t *testing.T) {
 		"a missing context":      {with("current-context: hub", "current-context: other"), "current-context"},
 		"a proxy that is no URL": {with("{server:", `{proxy-url: "://user:hunter2@", server:`), "not valid"},
 		"only a token":           {"hunter2", "not a kubeconfig"},
+		"broken YAML":            {with("hunter2}", "hunter2"), "near line 12"},
 		"blank":                  {"\n", "current-context"},
 	} {
 		config, err := parseKubeconfig([]byte(c.text))

@@ -297,8 +297,8 @@ func TestSyncMetadata(t *testing.T) {
 		{name: "removed", source: original("one"), local: edited(copied, labelled("mine", "1")), writes: []string{update + "mine=1"}},
 		{name: "local changes stay", source: one, local: edited(copied, labelled("tier", "web"), annotated("mine", "1"))},
 		{name: "the note was damaged", source: one, local: edited(copied, annotated(noteAnnotation, "{")), writes: []string{update + "tier=db team=a"}},
-		{name: "deselected", spec: selecting, source: edited(one, unlabelled("tier"), set("X", "1"), at(5)), local: copied, writes: []string{update + "team=a"}},
-		{name: "and then left alone", spec: selecting, source: original("one", labelled("a", "b")), local: edited(copied, unlabelled("tier"))},
+		{name: "deselected", spec: selecting, source: edited(one, withoutTier, set("X", "1"), at(5)), local: copied, writes: []string{update + "team=a"}},
+		{name: "and then left alone", spec: selecting, source: original("one", labelled("a", "b")), local: edited(copied, withoutTier)},
 		{name: "only one source is followed", source: original("one"), local: copyOf(one, "other"),
 			given: given(func(f *fixture) {
 				check(f.sources.Add(&planwright.ReplicationSource{ObjectMeta: metav1.ObjectMeta{Name: "other"}}))
@@ -306,7 +306,7 @@ func TestSyncMetadata(t *testing.T) {
 		{name: "a renamed source takes over", source: one, local: copyOf(one, "gone"), writes: []string{update + "tier=db team=a"}},
 		{name: "one as far from the original does not", source: copyOf(one, "far"), local: copyOf(one, "gone")},
 		{name: "the original accepts a copy's change", source: copyOf(copied, "peer", labelled("tier", "web")), local: one, writes: []string{"update at=0s origin= as= tier=web team=a"}},
-		{name: "but not over its own", source: edited(copied, labelled("tier", "web")), local: edited(one, unlabelled("tier"))},
+		{name: "but not over its own", source: edited(copied, labelled("tier", "web")), local: edited(one, withoutTier)},
 		{name: "nor a second time", source: edited(copied, labelled("tier", "web")), local: edited(one, annotated(noteAnnotation, `{"accepted": {"label:tier": 1}}`))},
 		{name: "and takes no echo for one", source: copied, local: original("one")},
 	})
