@@ -25,5 +25,5 @@ show kubectl planwright plan status --instance hello
 show kubectl get instances,deployments,pods
 
 say "The cluster is still up, with simulated pods. To carry on:"
-printf '\n  export KUBECONFIG=%q\n  export PATH=%q:$PATH\n' "$KUBECONFIG" "$extra_path"
+printf '\n  export KUBECONFIG=%q\n  export PATH=%q:%s\n' "$KUBECONFIG" "$extra_path" "\$PATH"
 say "Its logs are in .cache/demo. 'make demo-down' stops it."

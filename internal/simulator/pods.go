@@ -12,7 +12,7 @@ import (
 type Outcome string
 
 const (
-	// Succeed, the default, completes a Job's pod and makes any other ready.
+	// Succeed completes a Job's pod and makes any other ready. It is the default.
 	Succeed Outcome = "Succeed"
 	// Hold keeps a pod running but not ready, and so a Job active.
 	Hold Outcome = "Hold"

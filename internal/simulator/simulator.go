@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// Label, with any value, opts a namespace in.
+	// Label opts a namespace in, with any value.
 	Label = "simulator.planwright.dev/enabled"
 	// OutcomeAnnotation on a pod holds its Outcome, unless Set gives another.
 	OutcomeAnnotation = "simulator.planwright.dev/outcome"
