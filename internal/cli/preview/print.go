@@ -64,7 +64,7 @@ func (r *Result) Print(out, notes io.Writer, palette output.Palette) (Summary, e
 			return summary, err
 		}
 		if change.Note != "" {
-			remarks = append(remarks, change.Key.String()+" "+change.Note+".")
+			remarks = append(remarks, change.String()+" "+change.Note+".")
 		}
 		if change.Err != nil {
 			failures = append(failures, errors.New(r.masker.Text(change.Err.Error())))
