@@ -3,6 +3,9 @@
 package e2e
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,6 +39,7 @@ func TestPostgres(t *testing.T) {
 	password := db.password()
 
 	db.backUpOnASchedule()
+	db.restoreADamagedBackup()
 	db.restoreADroppedTable()
 	db.changeSettings()
 	db.upgrade()
@@ -63,7 +67,27 @@ func (db database) backUpOnASchedule() {
 	db.WaitReady("db")
 }
 
+func (db database) restoreADamagedBackup() {
+	volume := db.Kubectl("get", "pvc/backups-db", "-o=jsonpath={.spec.volumeName}")
+	damaged := filepath.Join(db.Kubectl("get", "pv", volume, "-o=jsonpath={.spec.local.path}"), "29990101T000000Z.dump")
+	must(db.t, os.WriteFile(damaged, []byte("PGDMP"), 0o644))
+	db.WaitFailed(db.Trigger("db", "restore"))
+	db.want("SELECT * FROM cities ORDER BY id", postgresRows)
+	db.want("SELECT datname FROM pg_database WHERE datname LIKE 'app%'", "app")
+	must(db.t, os.Remove(damaged))
+}
+
 func (db database) restoreADroppedTable() {
+	// An application's session must not keep the database from being replaced.
+	session := db.Command("kubectl", "--namespace="+db.Name, "exec", "db-0", "--", "psql", "--command=SELECT pg_sleep(3600)")
+	must(db.t, session.Start())
+	defer func() { _ = session.Wait() }() // It fails when the restore ends it.
+	testenv.Eventually(db.t, func() error {
+		if db.sql("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'") != "1" {
+			return errors.New("the session has not begun")
+		}
+		return nil
+	})
 	db.sql("DROP TABLE cities; CREATE TABLE later ()")
 	db.cli("plan", "trigger", "--name=restore", "--wait")
 	db.want("SELECT * FROM cities ORDER BY id", postgresRows)
