@@ -62,8 +62,8 @@ func TestVerify(t *testing.T) {
 		{"unused parameter", shop().with(ParamsFile, "parameters:\n- name: a\n"), list(`params.yaml:2: warning: parameter "a" defined but not used`)},
 
 		{"syntax", withTemplate("a: {{ nope }}\n"), list(`templates/app.yaml:5: error: function "nope" not defined`)},
-		{"undeclared, also where no render goes", withTemplate("{{ .Params.a }}\n{{ if false }}\n{{ $.Params.b }}{{ .Nmae }}\n{{ end }}"), list(
-			`templates/app.yaml:5: error: parameter "a" is not defined`, `templates/app.yaml:7: error: parameter "b" is not defined`, "templates/app.yaml:7: error: there is no variable .Nmae")},
+		{"undeclared, also where no render goes", withTemplate("{{ .Params.a }}\n{{ if false }}\n{{ $.Params.b }}{{ .Title }}\n{{ end }}"), list(
+			`templates/app.yaml:5: error: parameter "a" is not defined`, `templates/app.yaml:7: error: parameter "b" is not defined`, "templates/app.yaml:7: error: there is no variable .Title")},
 		{"invalid YAML below dropped lines", withTemplate("{{- if false }}\ndata:\n  a: b\n{{- end }}\ndata:\n  a: {{ .Name }}: b\n"), list("templates/app.yaml:10: error: invalid YAML")},
 		{"second object", withTemplate("{{/*\n\n*/}}\n---\napiVersion: v1\nkind: Secret\n"), list("templates/app.yaml:9: error: the Secret has no metadata.name")},
 		{"every template of every plan", withTemplate("{{ .Pipes.none }}").with("templates/b.yaml", "kind: Job").with("templates/c.yaml", `{{ fail "no" }}`).

@@ -16,6 +16,9 @@ import (
 const (
 	// MaxDepth is how deeply lists and maps may nest.
 	MaxDepth = 100
+	// MaxItems is how many lines and list items a document may have, for each 2 MiB that its size may be.
+	// The parser needs about a kilobyte for each, so they are counted before it runs.
+	MaxItems = 100_000
 	// MaxAliasNodes is how many values a document's aliases may expand to, in all.
 	MaxAliasNodes = 100_000
 	// MaxAliasBytes is how much text a document's aliases may expand to, in all.
@@ -39,6 +42,9 @@ func Parse(content []byte, maxBytes int) (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
+	if limit := MaxItems * max(1, maxBytes>>21); countItems(text) > limit {
+		return nil, Problemf(0, "the file has more than the limit of %d lines and list items", limit)
+	}
 	root, err := onlyDocument(text)
 	if err != nil {
 		return nil, err
@@ -48,6 +54,14 @@ func Parse(content []byte, maxBytes int) (*Document, error) {
 		return nil, err
 	}
 	return &Document{Root: root, Notes: e.notes}, nil
+}
+
+// countItems counts whatever can start an item, even inside text.
+func countItems(text []byte) (n int) {
+	for _, mark := range []string{"\n", "\r", "\u0085", "\u2028", "\u2029", ",", "[", "{", "- -", "? "} {
+		n += bytes.Count(text, []byte(mark))
+	}
+	return n
 }
 
 func onlyDocument(text []byte) (*yaml.Node, error) {

@@ -82,6 +82,7 @@ func TestParseNamesTheCauseAndNeverTheValue(t *testing.T) {
 		{"alias of a long text", "a: &a " + strings.Repeat("x", 1<<19) + "\nb: [" + strings.Repeat("*a,", 9) + "]", "line 2: YAML aliases expand past the limit"},
 		{"alias of itself", "a: &a [*a]\n", "nests deeper than the limit"},
 		{"nesting", strings.Repeat("[", 200) + strings.Repeat("]", 200), "nests deeper than the limit"},
+		{"many items", "[" + strings.Repeat("a,", MaxItems) + "]", "limit of 100000 lines and list items"},
 		{"size", strings.Repeat("#", testLimit+1), "larger than the limit of 1 MiB"},
 	} {
 		_, err := Parse([]byte(tc.text), testLimit)
