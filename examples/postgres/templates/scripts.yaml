@@ -19,7 +19,8 @@ data:
     }
     # Long statements are the point here, whatever limits the server sets for applications.
     sql() {
-      PGOPTIONS=--statement_timeout=0 psql --dbname=template1 --no-psqlrc --quiet --no-align --tuples-only --set=ON_ERROR_STOP=1 "$@"
+      PGOPTIONS='--statement_timeout=0 --client_min_messages=warning' \
+        psql --dbname=template1 --no-psqlrc --quiet --no-align --tuples-only --set=ON_ERROR_STOP=1 "$@"
     }
 
   # The arguments are the new settings. It runs in the new image, before the server is touched.
@@ -56,11 +57,11 @@ data:
     . /scripts/common
     file=$1
     if [ "$file" = latest ]; then
-      file=$(ls -- *.dump | tail -n 1)
+      file=$(ls | grep '\.dump$' | tail -n 1)
     fi
     if [ ! -f "./$file" ]; then
-      echo "There is no backup \"$1\". The backups are:"
-      ls -lh -- *.dump
+      echo "There is no backup \"$1\". The volume holds:"
+      ls -lh
       exit 1
     fi
     await_server
