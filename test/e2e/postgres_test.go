@@ -81,7 +81,7 @@ func (db database) restoreADroppedTable() {
 	// An application's session must not keep the database from being replaced.
 	session := db.Command("kubectl", "--namespace="+db.Name, "exec", "db-0", "--", "psql", "--command=SELECT pg_sleep(3600)")
 	must(db.t, session.Start())
-	defer func() { _ = session.Wait() }() // It fails when the restore ends it.
+	db.t.Cleanup(func() { _ = session.Wait() }) // It fails when the restore ends it.
 	testenv.Eventually(db.t, func() error {
 		if db.sql("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'") != "1" {
 			return errors.New("the session has not begun")
