@@ -61,9 +61,8 @@ func decide(t *target, mayAdopt bool, upToDate func(desired, live *unstructured.
 			return rerun
 		}
 	}
-	fromKUDO := annotation(t.live, kudo.LastAppliedAnnotation) != ""
 	switch {
-	case !createOnly && (fromKUDO || t.standing == inherited || t.standing == unowned):
+	case !createOnly && (isKUDOs(t) || t.standing == inherited || t.standing == unowned):
 		return adopt
 	case t.standing == inventoried && upToDate(t.desired, t.live):
 		return leave

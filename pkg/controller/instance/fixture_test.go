@@ -60,6 +60,8 @@ type world struct {
 	undeletable string
 	// failing is the write, as the log has it, that the API server refuses.
 	failing string
+	// passed is a version of the Instance that the informer has shown, but that no pass has seen.
+	passed *kudo.Instance
 
 	log      []string
 	events   []string
@@ -68,7 +70,7 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	w := &world{
-		Cluster: resourcetest.New(t, resourcetest.Kind("example.com/v1", "Widget")), t: t,
+		Cluster: resourcetest.New(t, resourcetest.Kind("example.com/v1", "Widget"), resourcetest.Kind("kudo.dev/v1beta1", "Instance")), t: t,
 		kube: kubefake.NewClientset(), kudo: kudofake.NewSimpleClientset(),
 		clock: clocktesting.NewFakePassiveClock(time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)),
 	}
@@ -265,6 +267,9 @@ func (w *world) sync() error {
 	wg.Go(func() { c.queue.Run(ctx, 0) })
 	cache.WaitFor(ctx, "", append(c.synced, c.records.HasSyncedChecker())...)
 
+	if w.passed != nil {
+		c.instanceUpdated(w.passed, w.passed)
+	}
 	w.Writes()
 	w.log, w.events = nil, nil
 	err = c.sync(ctx, db)

@@ -96,12 +96,20 @@ func describeRun(run *kudo.PlanStatus) string {
 	if run.Message != "" {
 		return fmt.Sprintf("plan %s: %s", run.Name, run.Message)
 	}
-	for at, step := range plan.Steps(run) {
-		if step.Message != "" {
-			return fmt.Sprintf("plan %s, step %s: %s", run.Name, kudo.StepPath(run.Phases[at.Phase].Name, step.Name), step.Message)
-		}
+	if message := stepMessage(run); message != "" {
+		return fmt.Sprintf("plan %s, %s", run.Name, message)
 	}
 	return fmt.Sprintf("plan %s is running", run.Name)
+}
+
+// stepMessage returns the first message that a step of the run has.
+func stepMessage(run *kudo.PlanStatus) string {
+	for at, step := range plan.Steps(run) {
+		if step.Message != "" {
+			return fmt.Sprintf("step %s: %s", kudo.StepPath(run.Phases[at.Phase].Name, step.Name), step.Message)
+		}
+	}
+	return ""
 }
 
 func (p *pass) reportSuspension() {

@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,8 +102,10 @@ func (p *pass) openScheduled(ctx context.Context) error {
 	if scheduled.Trigger == kudo.TriggerSchedule || scheduled.Trigger == kudo.TriggerParametersFrom {
 		requester = p.user().Name
 	}
+	// Only a run that admission found already scheduled has no trigger.
+	trigger := cmp.Or(scheduled.Trigger, kudo.TriggerTakeover)
 	p.open(kudo.Run{
-		Plan: scheduled.PlanName, UID: scheduled.UID, Trigger: scheduled.Trigger, RequestedBy: requester,
+		Plan: scheduled.PlanName, UID: scheduled.UID, Trigger: trigger, RequestedBy: requester,
 		OperatorVersion: p.spec.OperatorVersion.Name, StartedAt: p.stamp(), Status: kudo.ExecutionInProgress,
 	}, scheduled.RetryOf)
 	p.reportRun()

@@ -34,6 +34,11 @@ func lastKUDORun(status *kudo.InstanceStatus) (last kudo.PlanStatus, found bool)
 	return last, found
 }
 
+// failureOf says why a run of KUDO's failed, which may be written on a step alone.
+func failureOf(run *kudo.PlanStatus) string {
+	return cmp.Or(run.Message, stepMessage(run), "KUDO gave no reason")
+}
+
 // takeOver enters an Instance that KUDO managed in the books, without changing what it runs.
 // The record gets what KUDO last applied and not a new render, which could hold new random values.
 func (p *pass) takeOver(ctx context.Context) error {
@@ -64,7 +69,7 @@ func (p *pass) takeOver(ctx context.Context) error {
 	}
 	p.status.History = []kudo.Run{entry}
 	if entry.Status == kudo.ExecutionFatalError {
-		p.status.Failure = &kudo.Failure{Plan: last.Name, Message: describeRun(&last)}
+		p.status.Failure = &kudo.Failure{Plan: last.Name, Message: failureOf(&last)}
 	}
 	p.announce(normal, eventTakenOver, fmt.Sprintf("Took the Instance and %d objects over from KUDO", len(books.Objects)))
 	clear(p.applied)
@@ -109,13 +114,20 @@ func (p *pass) findKUDOObject(ctx context.Context, object render.Object, id stri
 	}
 	resource.Place(rendered, kind, p.key.Namespace)
 	live, err := p.tenant.Get(p.asTenant(ctx), kind, rendered.GetNamespace(), rendered.GetName())
-	if err != nil || live == nil || live.GetLabels()[kudo.InstanceLabel] != kudo.LabelValue(p.key.Name) {
+	if err != nil || live == nil {
+		return nil, err
+	}
+	standing, _, err := p.standingOf(ctx, live, kudo.InventoryEntry{})
+	if err != nil || standing == foreign {
 		return nil, err
 	}
 	applied, ok := lastApplied(live)
-	standing, _, err := p.standingOf(ctx, live, kudo.InventoryEntry{})
-	if err != nil || !ok || standing == foreign {
-		return nil, err
+	switch {
+	case ok && live.GetLabels()[kudo.InstanceLabel] == kudo.LabelValue(p.key.Name):
+	case kind.GroupKind() == instanceKind && standing != unowned:
+		applied = asInstalled(rendered, live)
+	default:
+		return nil, nil
 	}
 	t := p.targetFor(kind, applied, entryFor(applied, id))
 	t.live, t.standing = live, standing
@@ -137,6 +149,25 @@ func lastApplied(live *unstructured.Unstructured) (*unstructured.Unstructured, b
 	return applied, true
 }
 
+// asInstalled gives a rendered child Instance the version and the parameters that it has.
+// KUDO marks a child with nothing but an owner reference.
+func asInstalled(rendered, live *unstructured.Unstructured) *unstructured.Unstructured {
+	spec := map[string]any{}
+	for _, field := range []string{"operatorVersion", "parameters"} {
+		if value, found, _ := unstructured.NestedFieldCopy(live.Object, "spec", field); found {
+			spec[field] = value
+		}
+	}
+	rendered.Object["spec"] = spec
+	return rendered
+}
+
+// isKUDOs reports whether KUDO's fields are still in an object, for the next plan to take over.
+func isKUDOs(t *target) bool {
+	return annotation(t.live, kudo.LastAppliedAnnotation) != "" ||
+		t.key.GroupKind == instanceKind && annotation(t.live, resource.AppliedHashAnnotation) == ""
+}
+
 // claim marks an object as the Instance's. Where that changes nothing else it applies the
 // whole manifest, because owning the fields is what tells later edits from defaults.
 func (p *pass) claim(ctx context.Context, t *target) error {
@@ -144,13 +175,15 @@ func (p *pass) claim(ctx context.Context, t *target) error {
 		return err
 	}
 	ctx = p.asTenant(ctx)
-	preview, err := p.tenant.DryRun(ctx, t.kind, t.desired, t.live)
-	if err != nil && fatalReason(err) == "" {
-		return err
-	}
 	write := p.tenant.Mark
-	if t.action = mark; err == nil && equality.Semantic.DeepEqual(contentOf(preview.Object), contentOf(t.live)) {
-		write = p.tenant.Update
+	if t.action = mark; annotation(t.live, kudo.LastAppliedAnnotation) != "" {
+		preview, err := p.tenant.DryRun(ctx, t.kind, t.desired, t.live)
+		if err != nil && fatalReason(err) == "" {
+			return err
+		}
+		if err == nil && equality.Semantic.DeepEqual(contentOf(preview.Object), contentOf(t.live)) {
+			write = p.tenant.Update
+		}
 	}
 	if err := t.took(write(ctx, t.kind, t.desired, t.live)); err != nil {
 		return err
