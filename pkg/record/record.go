@@ -35,6 +35,9 @@ type Record struct {
 	Once map[string]string `json:"once,omitempty"`
 	// Sensitive lists the values to keep out of messages.
 	Sensitive []string `json:"sensitive,omitempty"`
+	// Deleted holds, by id, the object that each of the latest run's Delete tasks has
+	// set out to delete, where the inventory does not name it.
+	Deleted map[string]types.UID `json:"deleted,omitempty"`
 	// Predecessors holds each workload that is being replaced, where its
 	// template leaves the size or another field to someone else.
 	Predecessors map[string]map[string]any `json:"predecessors,omitempty"`

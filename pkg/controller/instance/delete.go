@@ -4,20 +4,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
-	"planwright.dev/planwright/pkg/render"
+	"planwright.dev/planwright/pkg/record"
 	"planwright.dev/planwright/pkg/resource"
 )
 
 // deleteObjects runs a Delete task, and returns the objects that are not gone yet.
-func (p *pass) deleteObjects(ctx context.Context, objects []render.Object) (waits []string, err error) {
+func (p *pass) deleteObjects(ctx context.Context, task taskRun) (waits []string, err error) {
 	var targets []*target
-	for _, object := range slices.Backward(objects) {
+	for n, object := range slices.Backward(task.Objects) {
 		desired := manifestOf(object).DeepCopy()
 		kind, err := p.Discovery.AnyVersion(ctx, desired.GroupVersionKind())
 		if errors.Is(err, resource.ErrNotServed) {
@@ -30,10 +32,19 @@ func (p *pass) deleteObjects(ctx context.Context, objects []render.Object) (wait
 			return nil, err
 		}
 		resource.Place(desired, kind, p.key.Namespace)
-		entry := entryFor(desired, "")
+		entry := entryFor(desired, task.id.Object(n))
 		targets = append(targets, &target{key: keyOf(entry), kind: kind, desired: desired, entry: entry, held: p.entry(keyOf(entry)), outdated: true})
 	}
-	concurrently(targets, func(t *target) error { return p.deleteTarget(ctx, t) })
+	concurrently(targets, func(t *target) error { return p.plotDeletion(ctx, t) })
+	if err := p.declareDeletions(ctx, targets); err != nil {
+		return nil, err
+	}
+	concurrently(targets, func(t *target) error {
+		if t.action != await || t.live.GetDeletionTimestamp() != nil {
+			return nil
+		}
+		return p.tenant.Delete(p.asTenant(ctx), t.kind, t.key.namespace, t.key.name, t.live.GetUID(), metav1.DeletePropagationForeground)
+	})
 	for _, t := range targets {
 		delete(p.applied, t.key)
 		switch {
@@ -52,15 +63,17 @@ func (p *pass) deleteObjects(ctx context.Context, objects []render.Object) (wait
 	return waits, worstError(targets)
 }
 
-// deleteTarget deletes an object that is the Instance's. Its action is await until the object is gone.
-func (p *pass) deleteTarget(ctx context.Context, t *target) error {
+// plotDeletion looks at a target. Its action is await for as long as there is an object to delete.
+func (p *pass) plotDeletion(ctx context.Context, t *target) error {
 	err := p.look(ctx, t)
-	switch {
+	switch deleted := p.record.Deleted[t.entry.Revision]; {
 	case apierrors.IsForbidden(err) && t.held.Name == "":
 		// What the identity may not even see, it has not created. A Toggle that is off must not need the right.
 		return nil
 	case err != nil || t.standing == absent:
 		return err
+	case deleted != "" && deleted != t.live.GetUID():
+		return nil
 	case t.entry.Keep:
 		p.event(normal, eventLeftBehind, fmt.Sprintf("%s is not deleted, because it is marked %s", t.key.describe(), kudo.KeepAnnotation))
 		return nil
@@ -68,10 +81,24 @@ func (p *pass) deleteTarget(ctx context.Context, t *target) error {
 		p.event(warning, eventLeftBehind, fmt.Sprintf("%s is not deleted, because it is not this Instance's", t.key.describe()))
 		return nil
 	}
-	if t.action = await; t.live.GetDeletionTimestamp() != nil {
+	t.action = await
+	return nil
+}
+
+// declareDeletions records which objects outside the inventory are meant. A StatefulSet gives
+// a new pod the old one's name at once, and the task must not go on deleting those.
+func (p *pass) declareDeletions(ctx context.Context, targets []*target) error {
+	deleted := map[string]types.UID{}
+	maps.Copy(deleted, p.record.Deleted)
+	for _, t := range targets {
+		if t.action == await && t.standing != inventoried {
+			deleted[t.entry.Revision] = t.live.GetUID()
+		}
+	}
+	if len(deleted) == len(p.record.Deleted) {
 		return nil
 	}
-	return p.tenant.Delete(p.asTenant(ctx), t.kind, t.key.namespace, t.key.name, t.live.GetUID(), metav1.DeletePropagationForeground)
+	return p.amend(ctx, func(r *record.Record) { r.Deleted = deleted })
 }
 
 // mayDelete reports whether a Delete task's object is the Instance's. Its label counts

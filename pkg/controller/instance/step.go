@@ -156,7 +156,7 @@ func (p *pass) runTask(ctx context.Context, task taskRun) (waits []string, err e
 	case render.ActionApply:
 		return p.applyObjects(ctx, task, task.Objects, 0)
 	case render.ActionDelete:
-		return p.deleteObjects(ctx, task.Objects)
+		return p.deleteObjects(ctx, task)
 	case render.ActionPipe:
 		return p.pipe(ctx, task)
 	case render.ActionDummy:
