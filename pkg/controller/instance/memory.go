@@ -25,9 +25,10 @@ type memory struct {
 	sources string
 
 	// These are shared with the informer's handler, under the lock of memories.
-	written    *kudo.Instance
-	seen       string
-	foreground bool
+	written *kudo.Instance
+	seen    string
+	// propagation is the policy of the Instance's deletion, once a finalizer has shown it.
+	propagation metav1.DeletionPropagation
 }
 
 type memories struct {
@@ -67,25 +68,40 @@ func (m *memories) wrote(instance *kudo.Instance) {
 }
 
 // observe takes each version of an Instance from the informer. A pass may come too late
-// to see the finalizer of a foreground deletion, so that is noted here.
+// to see the garbage collector's finalizer, so that is noted here.
 func (m *memories) observe(instance *kudo.Instance) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	entry := m.byKey[cache.MetaObjectToName(instance)]
-	if entry == nil || entry.uid != instance.UID {
+	if entry == nil {
+		entry = m.entry(instance)
+	}
+	if entry.uid != instance.UID {
 		return
 	}
 	entry.seen = instance.ResourceVersion
-	entry.foreground = entry.foreground || instance.DeletionTimestamp != nil && hasFinalizer(instance, metav1.FinalizerDeleteDependents)
+	entry.notePropagation(instance)
 	if entry.written != nil && !isNewer(entry.written.ResourceVersion, entry.seen) {
 		entry.written = nil
 	}
 }
 
-func (m *memories) sawForeground(entry *memory) bool {
+func (m *memory) notePropagation(instance *kudo.Instance) {
+	switch {
+	case instance.DeletionTimestamp == nil:
+	case hasFinalizer(instance, metav1.FinalizerOrphanDependents):
+		m.propagation = metav1.DeletePropagationOrphan
+	case hasFinalizer(instance, metav1.FinalizerDeleteDependents):
+		m.propagation = metav1.DeletePropagationForeground
+	}
+}
+
+// propagation returns the policy that any version of the Instance so far has shown, or "".
+func (m *memories) propagation(entry *memory, instance *kudo.Instance) metav1.DeletionPropagation {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return entry.foreground
+	entry.notePropagation(instance)
+	return entry.propagation
 }
 
 func (m *memories) forget(key cache.ObjectName) {

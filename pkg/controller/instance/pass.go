@@ -55,7 +55,8 @@ type pass struct {
 func (c *Controller) sync(ctx context.Context, key cache.ObjectName) error {
 	cached, err := c.instances.Instances(key.Namespace).Get(key.Name)
 	if apierrors.IsNotFound(err) {
-		c.forget(key)
+		c.unsubscribe(key)
+		c.memories.forget(key)
 		return nil
 	}
 	if err != nil {
@@ -67,7 +68,9 @@ func (c *Controller) sync(ctx context.Context, key cache.ObjectName) error {
 	}
 	err = p.reconcile(ctx)
 	if p.released {
-		c.forget(key)
+		// The memory stays, or a cache that is behind would have the cleanup plan run again.
+		c.unsubscribe(key)
+		p.memory.kinds, p.memory.references = nil, nil
 		return err
 	}
 	p.subscribe(err == nil)
@@ -113,10 +116,9 @@ func (p *pass) reconcile(ctx context.Context) error {
 	return p.maintain(ctx)
 }
 
-func (c *Controller) forget(key cache.ObjectName) {
+func (c *Controller) unsubscribe(key cache.ObjectName) {
 	c.watches.Use(key, nil)
 	c.references.Track(key, nil)
-	c.memories.forget(key)
 }
 
 // asTenant returns the context for requests on behalf of the Instance's identity.

@@ -85,7 +85,7 @@ func (p *pass) reportRun() {
 		message += "; the Instance is suspended"
 	}
 	if p.instance.DeletionTimestamp != nil {
-		p.setReady(metav1.ConditionFalse, kudo.ReasonDeleting, message)
+		p.setReady(metav1.ConditionFalse, kudo.ReasonDeleting, message+"; "+skipHint)
 	} else {
 		p.setReady(metav1.ConditionUnknown, kudo.ReasonPlanInProgress, message)
 	}

@@ -10,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/tools/cache"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/owner"
@@ -80,11 +82,8 @@ func (p *pass) howDeleted(ctx context.Context) (how deletion, err error) {
 // propagation finds out which policy the Instance was deleted with. The garbage collector
 // removes its finalizer within moments, and then only the Instance's dependents tell.
 func (p *pass) propagation(ctx context.Context) (metav1.DeletionPropagation, error) {
-	switch {
-	case hasFinalizer(p.instance, metav1.FinalizerOrphanDependents):
-		return metav1.DeletePropagationOrphan, nil
-	case hasFinalizer(p.instance, metav1.FinalizerDeleteDependents) || p.memories.sawForeground(p.memory):
-		return metav1.DeletePropagationForeground, nil
+	if policy := p.memories.propagation(p.memory, p.instance); policy != "" {
+		return policy, nil
 	}
 	byWitness := func(dependent metav1.Object) metav1.DeletionPropagation {
 		if p.isReferencedBy(dependent) {
@@ -140,37 +139,61 @@ func (p *pass) remove(ctx context.Context, entry kudo.InventoryEntry, how deleti
 			return "waiting for " + key.describe() + " to be deleted" + heldBy(live), nil
 		}
 	}
-	p.strike(key)
+	if _, leaves := p.claimsLeftBy(entry); !leaves {
+		p.strike(key)
+	}
 	return "", nil
+}
+
+// claimsLeftBy says under which Instance label, and where, an object may leave claims
+// other than the ones that bear the Instance's own label in its own namespace.
+func (p *pass) claimsLeftBy(entry kudo.InventoryEntry) (cache.ObjectName, bool) {
+	if keyOf(entry).GroupKind == instanceKind {
+		return cache.NewObjectName(entry.Namespace, entry.Name), true
+	}
+	return cache.NewObjectName(entry.Namespace, p.key.Name), keyOf(entry).GroupKind == statefulSetKind && entry.Namespace != p.key.Namespace
 }
 
 // removeOnceValues deletes the `once` values, unless a claim remains whose data they may unlock.
 func (p *pass) removeOnceValues(ctx context.Context) error {
-	core := p.Own.Kube.CoreV1()
-	secret, err := core.Secrets(p.key.Namespace).Get(ctx, record.OnceSecretName(p.key.Name), metav1.GetOptions{})
+	secrets := p.Own.Kube.CoreV1().Secrets(p.key.Namespace)
+	secret, err := secrets.Get(ctx, record.OnceSecretName(p.key.Name), metav1.GetOptions{})
 	if err != nil {
 		return ignoreNotFound(err)
 	}
 	if secret.Labels[record.OnceLabel] == "" {
 		return nil
 	}
-	// What is still in the inventory outlives the Instance.
+	if remains, err := p.dataRemains(ctx); remains || err != nil {
+		return err
+	}
+	return ignoreNotFound(secrets.Delete(ctx, secret.Name, *metav1.NewPreconditionDeleteOptions(string(secret.UID))))
+}
+
+// dataRemains reports whether teardown has left a claim, a volume or a kept object behind.
+func (p *pass) dataRemains(ctx context.Context) (bool, error) {
+	users := sets.New(p.key)
 	for _, entry := range p.status.Inventory {
+		if user, leaves := p.claimsLeftBy(entry); leaves {
+			users.Insert(user)
+		}
 		if kind := keyOf(entry).GroupKind; kind == claimKind || kind == volumeKind || entry.Keep {
 			if _, live, err := p.locateLive(ctx, entry); live != nil || err != nil {
-				return err
+				return true, err
 			}
 		}
 	}
-	selector := labels.Set{kudo.InstanceLabel: kudo.LabelValue(p.key.Name)}.String()
-	claims, err := core.PersistentVolumeClaims(p.key.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
-	if err != nil {
-		return fmt.Errorf("listing the Instance's claims: %w", err)
+	for user := range users {
+		selector := labels.Set{kudo.InstanceLabel: kudo.LabelValue(user.Name)}.String()
+		claims, err := p.Own.Kube.CoreV1().PersistentVolumeClaims(user.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+		if err != nil {
+			return true, fmt.Errorf("listing the Instance's claims: %w", err)
+		}
+		if slices.ContainsFunc(claims.Items, func(c corev1.PersistentVolumeClaim) bool { return c.DeletionTimestamp == nil }) {
+			return true, nil
+		}
 	}
-	if slices.ContainsFunc(claims.Items, func(c corev1.PersistentVolumeClaim) bool { return c.DeletionTimestamp == nil }) {
-		return nil
-	}
-	return ignoreNotFound(core.Secrets(p.key.Namespace).Delete(ctx, secret.Name, *metav1.NewPreconditionDeleteOptions(string(secret.UID))))
+	return false, nil
 }
 
 // release removes the controller's finalizers.

@@ -76,6 +76,16 @@ func TestSyncTearsDown(t *testing.T) {
 		},
 		writes: []string{released},
 	}, {
+		name: "and without a record, if the informer has shown the finalizer",
+		arrange: func(w *world) {
+			w.install(deploys("1.0.0", claim))
+			w.loseRecord()
+			w.delete()
+			w.passed = w.instance()
+			w.passed.Finalizers = append(w.passed.Finalizers, metav1.FinalizerOrphanDependents)
+		},
+		writes: []string{released},
+	}, {
 		name: "suspension holds teardown",
 		arrange: func(w *world) {
 			w.install(deploys("1.0.0", clusterRole))
@@ -87,6 +97,26 @@ func TestSyncTearsDown(t *testing.T) {
 		name:    "once values go with the Instance",
 		arrange: func(w *world) { w.install(deploys("1.0.0", generated)); w.delete() },
 		writes:  []string{"delete ConfigMap shop/config", "delete Secret planwright-once-db", released},
+	}, {
+		name: "once values stay with a child Instance's claims",
+		arrange: func(w *world) {
+			w.install(deploys("1.0.0", generated, object("kudo.dev/v1beta1", "Instance", "child")))
+			w.must(w.kube.Tracker().Add(&corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{
+				Namespace: "shop", Name: "data-child-0", Labels: map[string]string{kudo.InstanceLabel: "child"},
+			}}))
+			w.delete()
+		},
+		writes: []string{"delete Instance shop/child", "delete ConfigMap shop/config", released},
+	}, {
+		name: "once values stay with claims in another namespace",
+		arrange: func(w *world) {
+			w.install(deploys("1.0.0", generated, annotated(object("apps/v1", "StatefulSet", "db"), "target-namespace", "storage")))
+			w.must(w.kube.Tracker().Add(&corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{
+				Namespace: "storage", Name: "data-db-0", Labels: map[string]string{kudo.InstanceLabel: "db"},
+			}}))
+			w.delete()
+		},
+		writes: []string{"delete StatefulSet storage/db", "delete ConfigMap shop/config", released},
 	}, {
 		name: "once values stay with a StatefulSet's claims",
 		arrange: func(w *world) {
@@ -120,6 +150,11 @@ func TestSyncRunsCleanup(t *testing.T) {
 		arrange: func(w *world) { start(w); w.endJob("last", "Complete") },
 		writes:  []string{"status", "planExecution", "status", "delete Job shop/last", "delete ClusterRole reader", released},
 		events:  []string{eventPlanFinished},
+	}, {
+		name:    "a plan that cannot get on says how to go without it",
+		arrange: func(w *world) { w.install(withCleanup()); w.undeletable = "jobs"; w.delete() },
+		writes:  []string{"planExecution cleanup", "record", "status"},
+		events:  []string{eventPlanStarted}, ready: kudo.ReasonDeleting, message: "--skip-cleanup", err: "forbidden",
 	}, {
 		name:    "a failed plan holds the Instance",
 		arrange: fail,
