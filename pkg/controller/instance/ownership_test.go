@@ -109,6 +109,29 @@ func TestSyncPrunes(t *testing.T) {
 		},
 		writes: []string{"record", "planExecution", "status"}, events: wholeRun, check: inventoryIs("config", "old"),
 	}, {
+		name: "what the identity may not delete stays, for a later run to prune",
+		arrange: func(w *world) {
+			w.install(deploys("1.0.0", configMap, clusterRole))
+			w.undeletable = "clusterroles"
+			w.upgrade(deploys("2.0.0", configMap))
+		},
+		writes: []string{"record", "planExecution", "status"},
+		events: []string{eventPlanStarted, eventLeftBehind, eventPlanFinished}, ready: ready, check: inventoryIs("config", "reader"),
+	}, {
+		name: "a child Instance that has adopted itself is looked through once",
+		arrange: func(w *world) {
+			w.install(withChild())
+			w.edit(func(spec *kudo.InstanceSpec) { spec.PlanExecution.Cancel = true })
+			w.must(w.sync())
+			w.must(w.kudo.Tracker().Add(&kudo.Instance{
+				ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "db-child"},
+				Status:     kudo.InstanceStatus{Inventory: w.instance().Status.Inventory},
+			}))
+			w.upgrade(deploys("2.0.0"))
+		},
+		writes: []string{"record", "delete Instance shop/db-child", "planExecution", "status"},
+		events: append([]string{eventPruned}, wholeRun...), ready: ready,
+	}, {
 		name: "a failed run prunes nothing",
 		arrange: func(w *world) {
 			w.install(deploys("1.0.0", old))

@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/record"
@@ -70,7 +71,16 @@ func (p *pass) pruneEntry(ctx context.Context, entry kudo.InventoryEntry) error 
 		return nil
 	}
 	entry.Keep = entry.Keep || resource.Flag(live, kudo.KeepAnnotation)
-	safe, err := p.spareClaims(ctx, entry)
+	// Or whoever may edit the Instance could have any of its objects deleted, by choosing a version without it.
+	allowed, err := p.identityMayDelete(ctx, kind, key)
+	if err != nil {
+		return err
+	}
+	if !allowed {
+		p.announce(warning, eventLeftBehind, fmt.Sprintf("%s is no longer rendered, but stays until a plan runs as someone who may delete it", key.describe()))
+		return nil
+	}
+	safe, err := p.spareClaims(ctx, entry, sets.New[objectKey]())
 	if err != nil {
 		return err
 	}
@@ -88,7 +98,12 @@ func (p *pass) pruneEntry(ctx context.Context, entry kudo.InventoryEntry) error 
 }
 
 // spareClaims makes sure that deleting an object loses no claim, or reports that it would.
-func (p *pass) spareClaims(ctx context.Context, entry kudo.InventoryEntry) (safe bool, err error) {
+// It visits each object once, since Instances can adopt each other.
+func (p *pass) spareClaims(ctx context.Context, entry kudo.InventoryEntry, visited sets.Set[objectKey]) (safe bool, err error) {
+	if visited.Has(keyOf(entry)) {
+		return true, nil
+	}
+	visited.Insert(keyOf(entry))
 	switch keyOf(entry).GroupKind {
 	case claimKind:
 		return entry.Keep, nil
@@ -104,7 +119,7 @@ func (p *pass) spareClaims(ctx context.Context, entry kudo.InventoryEntry) (safe
 			return false, ignoreNotFound(err)
 		}
 		for _, held := range child.Status.Inventory {
-			if safe, err := p.spareClaims(ctx, held); !safe || err != nil {
+			if safe, err := p.spareClaims(ctx, held, visited); !safe || err != nil {
 				return false, err
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/owner"
+	"planwright.dev/planwright/pkg/resource"
 )
 
 // standing says whose an object is.
@@ -103,14 +104,17 @@ func referencedInstance(live *unstructured.Unstructured) (owner.Owner, bool) {
 
 // checkMayDelete guards the inventory: the controller deletes what is in it with rights of its own.
 func (p *pass) checkMayDelete(ctx context.Context, t *target) error {
-	if p.WithoutWebhook {
-		return nil
-	}
-	user := p.user()
-	allowed, err := p.Reviewer.Allowed(ctx, user, "delete", t.kind.Resource.GroupResource(), t.key.namespace, t.key.name)
+	allowed, err := p.identityMayDelete(ctx, t.kind, t.key)
 	if err == nil && !allowed {
 		err = fmt.Errorf("%s is forbidden: %s may not delete %s, and an Instance owns only what its identity may delete",
-			t.key.describe(), user.Name, t.kind.Resource.GroupResource())
+			t.key.describe(), p.user().Name, t.kind.Resource.GroupResource())
 	}
 	return err
+}
+
+func (p *pass) identityMayDelete(ctx context.Context, kind resource.Kind, key objectKey) (bool, error) {
+	if p.WithoutWebhook {
+		return true, nil
+	}
+	return p.Reviewer.Allowed(ctx, p.user(), "delete", kind.Resource.GroupResource(), key.namespace, key.name)
 }
