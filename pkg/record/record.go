@@ -47,8 +47,8 @@ type Record struct {
 type Run struct {
 	// Entry is the run's line in the history, as of its start.
 	Entry kudo.Run `json:"entry"`
-	// Previous is the run before it. An old record that is put back names another.
-	Previous types.UID `json:"previous,omitempty"`
+	// Previous is the RunID of the run before it. An old record that is put back names another.
+	Previous string `json:"previous,omitempty"`
 	// User is who the run started as.
 	User kudo.Requester `json:"user"`
 	// Plan is nil if it could not be rendered.
@@ -61,6 +61,20 @@ type Run struct {
 	Obsolete []kudo.InventoryEntry `json:"obsolete,omitempty"`
 	// ConnectionString goes into status once the plan has completed.
 	ConnectionString string `json:"connectionString,omitempty"`
+}
+
+// RunID identifies a run for good, and is blank for none. Its uid does not: a client may
+// choose that, and use it again once status has forgotten it.
+func RunID(run kudo.Run) string {
+	if run.UID == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s@%d", run.UID, run.StartedAt.Unix())
+}
+
+// Holds reports whether a run in the history is the record's latest.
+func (r *Record) Holds(run kudo.Run) bool {
+	return r.Run != nil && RunID(r.Run.Entry) == RunID(run)
 }
 
 // Revision is the version and the parameters that a run ran with.

@@ -1,12 +1,13 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -63,20 +64,22 @@ func (s sealed) open(key identity.Key, instance *kudo.Instance) (*Record, error)
 // split spreads the record over a head and, if it is large, further parts. These are
 // named after the signature, so writing them cannot damage the record they replace.
 func (s sealed) split(instance *kudo.Instance) (head *corev1.Secret, parts []*corev1.Secret) {
-	var names []string
 	for chunk := range slices.Chunk(s.content, partBytes) {
 		if head == nil {
 			head = newSecret(instance, SecretName(instance), chunk)
 			continue
 		}
-		name := fmt.Sprintf("%s-%x-%d", head.Name, s.signature[:4], len(parts)+1)
-		names, parts = append(names, name), append(parts, newSecret(instance, name, chunk))
+		parts = append(parts, newSecret(instance, s.partName(instance, len(parts)+1), chunk))
 	}
 	head.Data[formatKey], head.Data[signatureKey] = []byte(s.format), s.signature
 	if len(parts) > 0 {
-		head.Data[partsKey] = []byte(strings.Join(names, "\n"))
+		head.Data[partsKey] = []byte(strconv.Itoa(len(parts)))
 	}
 	return head, parts
+}
+
+func (s sealed) partName(instance *kudo.Instance, n int) string {
+	return fmt.Sprintf("%s-%.4x-%d", SecretName(instance), s.signature, n)
 }
 
 func newSecret(instance *kudo.Instance, name string, content []byte) *corev1.Secret {
@@ -107,12 +110,13 @@ func join(instance *kudo.Instance, get getter) (sealed, error) {
 		return sealed{}, lostIfMissing(err)
 	}
 	s := sealed{format: string(head.Data[formatKey]), signature: head.Data[signatureKey], content: slices.Clip(head.Data[contentKey])}
-	for name := range strings.FieldsSeq(string(head.Data[partsKey])) {
-		// The list is not to be trusted before the signature has been checked.
-		if !strings.HasPrefix(name, head.Name) || len(s.content) > maxDecodedBytes {
-			return sealed{}, ErrLost
-		}
-		part, err := get(name)
+	// The signature has not been checked yet. A count, unlike a list, cannot name one part many times.
+	count, err := strconv.Atoi(cmp.Or(string(head.Data[partsKey]), "0"))
+	if err != nil || count > maxDecodedBytes/partBytes {
+		return sealed{}, ErrLost
+	}
+	for n := range count {
+		part, err := get(s.partName(instance, n+1))
 		if err != nil {
 			return sealed{}, lostIfMissing(err)
 		}

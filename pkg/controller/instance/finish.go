@@ -65,7 +65,7 @@ func (p *pass) close() {
 	entry.Status, entry.Reason, entry.FinishedAt = run.Status, run.Reason, new(p.stamp())
 
 	var recorded record.Run
-	if p.record.Run != nil && p.record.Run.Entry.UID == run.UID {
+	if p.record.Holds(*entry) {
 		recorded = *p.record.Run
 	}
 	p.status.Failure = nextFailure(p.status.Failure, *entry, run.Message, recorded.Maintains)

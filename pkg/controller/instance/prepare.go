@@ -48,6 +48,7 @@ func (p *pass) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	p.forgetNamesakes()
 	next := p.nextRecord(v, sources)
 	in := p.renderInput(ctx, sources)
 	failure := checkSources(&v.Version.Spec, sources, p.record.Sources)
@@ -107,6 +108,15 @@ func (p *pass) outlinePlans(spec *kudo.OperatorVersionSpec) {
 	}
 }
 
+// forgetNamesakes keeps what an earlier run with this run's uid applied from passing for this run's work.
+func (p *pass) forgetNamesakes() {
+	for i, entry := range p.status.Inventory {
+		if record.FromRun(entry.Revision, p.run.UID) {
+			p.status.Inventory[i].Revision = ""
+		}
+	}
+}
+
 // nextRecord returns the record for the run, without its render.
 func (p *pass) nextRecord(v version, sources map[string]sourceValue) *record.Record {
 	spec := &v.Version.Spec
@@ -123,7 +133,7 @@ func (p *pass) nextRecord(v version, sources map[string]sourceValue) *record.Rec
 	}
 	if len(p.status.History) > 1 {
 		previous := p.status.History[1]
-		if run.Previous = previous.UID; previous.Status != kudo.ExecutionComplete {
+		if run.Previous = record.RunID(previous); previous.Status != kudo.ExecutionComplete {
 			next.Predecessors = p.record.Predecessors
 		}
 	}

@@ -45,7 +45,7 @@ func (p *pass) busy() bool { return p.run != nil || p.spec.PlanExecution.PlanNam
 
 // prepared reports whether the record holds the render of the run.
 func (p *pass) prepared() bool {
-	return p.run != nil && p.record.Run != nil && p.record.Run.Entry.UID == p.run.UID && p.record.Run.Plan != nil
+	return p.run != nil && p.record.Holds(p.status.History[0]) && p.record.Run.Plan != nil
 }
 
 func (p *pass) inHistory(run types.UID) bool {
@@ -63,7 +63,7 @@ func (p *pass) findRun() {
 	case latest.UID != "" && latest.FinishedAt == nil:
 		p.run = new(p.status.PlanStatus[latest.Plan])
 		p.run.Name, p.run.UID = latest.Plan, latest.UID
-	case recorded != nil && recorded.Plan != nil && recorded.Previous == latest.UID && !p.inHistory(recorded.Entry.UID):
+	case recorded != nil && recorded.Plan != nil && recorded.Previous == record.RunID(latest) && !p.inHistory(recorded.Entry.UID):
 		p.open(recorded.Entry, p.record.Spec.PlanExecution.RetryOf)
 		p.recovered = true
 	}
