@@ -31,6 +31,8 @@ type Record struct {
 	Revisions []Revision `json:"revisions,omitempty"`
 	// Sources holds a digest of each parametersFrom value, as its plan last saw it.
 	Sources map[string]string `json:"sources,omitempty"`
+	// Values holds the parametersFrom values that the latest run read.
+	Values map[string]string `json:"values,omitempty"`
 	// Once is a spare copy of the `once` values, in case their Secret is deleted.
 	Once map[string]string `json:"once,omitempty"`
 	// Sensitive lists the values to keep out of messages.

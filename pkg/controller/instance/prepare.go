@@ -123,8 +123,11 @@ func (p *pass) nextRecord(v version, sources map[string]sourceValue) *record.Rec
 	run := &record.Run{Entry: p.status.History[0], User: p.user(), Maintains: spec.Maintains(p.run.Name)}
 	next := &record.Record{
 		Spec: p.spec, Cleanup: spec.HasPlan(kudo.CleanupPlan), Run: run, Once: p.record.Once,
-		Sources: nextBaseline(spec, run.Entry, sources, p.record.Sources),
-		Objects: map[string]render.Object{},
+		Sources: nextBaseline(spec, p.run.Name, plan.ChangedParameters(&p.record.Spec, &p.spec), sources, p.record.Sources),
+		Objects: map[string]render.Object{}, Values: map[string]string{},
+	}
+	for name, source := range sources {
+		next.Values[name] = source.value
 	}
 	for _, entry := range p.status.Inventory {
 		if object, ok := p.record.Object(entry.Revision); ok && !keyOf(entry).runsOnce() {
@@ -173,6 +176,9 @@ func (p *pass) renderInput(ctx context.Context, sources map[string]sourceValue) 
 	}
 	if p.run != nil {
 		in.RunUID = p.run.UID
+	}
+	if p.standsIn() {
+		in.Once = p.earlierRecord().Once
 	}
 	maps.Copy(in.Parameters, p.spec.Parameters)
 	for name, source := range sources {
@@ -228,7 +234,7 @@ func (p *pass) renderRun(ctx context.Context, v version, in render.Input, next *
 func (p *pass) renderOnce(ctx context.Context, v version, in *render.Input) (*render.Plan, error) {
 	for {
 		rendered, err := v.Plan(p.run.Name, *in)
-		if err != nil || len(in.Once)+len(rendered.NewOnce) == 0 {
+		if err != nil || len(rendered.NewOnce) == 0 && (len(in.Once) == 0 || p.standsIn()) {
 			return rendered, err
 		}
 		used := map[string]string{}
@@ -240,6 +246,9 @@ func (p *pass) renderOnce(ctx context.Context, v version, in *render.Input) (*re
 		// An earlier Instance of this name, or a restore, may have left other values.
 		if maps.Equal(in.Once, used) {
 			return rendered, nil
+		}
+		if p.standsIn() {
+			return nil, fmt.Errorf("reading once values: %w", errUnknownValues)
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/owner"
 	"planwright.dev/planwright/pkg/plan"
+	"planwright.dev/planwright/pkg/record"
 )
 
 // sourceValue is the value of a parameter in spec.parametersFrom.
@@ -35,9 +36,7 @@ func (p *pass) sourceRef(source kudo.ParameterSource) (ref owner.Reference, key 
 func (p *pass) readSources(ctx context.Context) (map[string]sourceValue, error) {
 	values := make(map[string]sourceValue, len(p.spec.ParametersFrom))
 	for _, source := range p.spec.ParametersFrom {
-		ref, key := p.sourceRef(source)
-		p.track(ref)
-		value, err := p.readKey(p.asTenant(ctx), ref, key)
+		value, err := p.readSource(ctx, source)
 		if err != nil {
 			return nil, fmt.Errorf("reading parameter %q: %w", source.Name, err)
 		}
@@ -45,6 +44,40 @@ func (p *pass) readSources(ctx context.Context) (map[string]sourceValue, error) 
 		values[source.Name] = sourceValue{value: value, digest: hex.EncodeToString(digest[:16]), secret: source.SecretKeyRef != nil}
 	}
 	return values, nil
+}
+
+func (p *pass) readSource(ctx context.Context, source kudo.ParameterSource) (string, error) {
+	if value, known := p.earlierRecord().Values[source.Name]; known && p.isUnasked() {
+		return value, nil
+	}
+	if p.standsIn() {
+		return "", errUnknownValues
+	}
+	ref, key := p.sourceRef(source)
+	p.track(ref)
+	return p.readKey(p.asTenant(ctx), ref, key)
+}
+
+// isUnasked reports whether the run follows from an earlier one, as a cleanup or an onFailure
+// plan does. It renders with that run's values, whose sources may be gone by now.
+func (p *pass) isUnasked() bool {
+	return p.run != nil && (p.status.History[0].Trigger == kudo.TriggerDeletion || p.status.History[0].Trigger == kudo.TriggerOnFailure)
+}
+
+// standsIn reports whether the run has the rights of a person who did not ask for it. It may use no
+// other values than theirs did: whoever can edit a Secret could otherwise write YAML into its templates.
+func (p *pass) standsIn() bool { return p.isUnasked() && p.spec.ServiceAccountName == "" }
+
+var errUnknownValues = fatal(reasonRecordLost, "the record does not hold the value that the last run used, and only a run that someone asks for may read another")
+
+// earlierRecord returns the record if it is as the run before this one left it, and else an empty one.
+func (p *pass) earlierRecord() *record.Record {
+	if p.record.Run != nil && len(p.status.History) > 1 {
+		if previous := p.status.History[1]; p.record.Holds(previous) || p.record.Run.Previous == record.RunID(previous) {
+			return p.record
+		}
+	}
+	return &record.Record{}
 }
 
 func (p *pass) readKey(ctx context.Context, ref owner.Reference, key string) (string, error) {
@@ -88,8 +121,9 @@ func checkSources(spec *kudo.OperatorVersionSpec, values map[string]sourceValue,
 }
 
 // nextBaseline returns the digests that later values are compared with. A changed value
-// counts as seen only by its own plan, or a backup in between would swallow the change.
-func nextBaseline(spec *kudo.OperatorVersionSpec, run kudo.Run, values map[string]sourceValue, baseline map[string]string) map[string]string {
+// counts as seen only by its own plan, or by the one for an edit of its source in the spec.
+// Any other plan in between would swallow the change.
+func nextBaseline(spec *kudo.OperatorVersionSpec, planName string, edited []string, values map[string]sourceValue, baseline map[string]string) map[string]string {
 	next := map[string]string{}
 	for name, source := range values {
 		next[name] = source.digest
@@ -97,7 +131,7 @@ func nextBaseline(spec *kudo.OperatorVersionSpec, run kudo.Run, values map[strin
 		if declared == nil || baseline[name] == "" {
 			continue
 		}
-		if triggered, _ := plan.Triggered(spec, []string{name}); declared.IsImmutable() || triggered != run.Plan && run.Trigger != kudo.TriggerParameters {
+		if triggered, _ := plan.Triggered(spec, []string{name}); declared.IsImmutable() || triggered != planName && !slices.Contains(edited, name) {
 			next[name] = baseline[name]
 		}
 	}
