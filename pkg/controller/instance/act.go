@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"planwright.dev/planwright/pkg/resource"
@@ -26,12 +25,7 @@ func (p *pass) act(ctx context.Context, t *target) error {
 	case mark:
 		return t.took(p.tenant.Mark(ctx, t.kind, t.desired, t.live))
 	case rerun:
-		// A Job that still runs has to stop before the next one starts.
-		policy := metav1.DeletePropagationBackground
-		if t.key.GroupKind == jobKind && isRunning(t.live) {
-			policy = metav1.DeletePropagationForeground
-		}
-		return p.makeWay(ctx, t, policy)
+		return p.makeWay(ctx, t)
 	default:
 		return p.change(ctx, t)
 	}
@@ -96,16 +90,16 @@ func (p *pass) replace(ctx context.Context, t *target, why *resource.Rejection) 
 	if err := p.tenant.RetainClaims(ctx, t.kind, t.live); err != nil {
 		return err
 	}
-	if err := p.makeWay(ctx, t, metav1.DeletePropagationBackground); err != nil {
+	if err := p.makeWay(ctx, t); err != nil {
 		return err
 	}
 	p.event(normal, eventReplaced, fmt.Sprintf("Replacing %s, because this cannot change: %s", t.key.describe(), listed(why.Fields)))
 	return nil
 }
 
-func (p *pass) makeWay(ctx context.Context, t *target, policy metav1.DeletionPropagation) error {
+func (p *pass) makeWay(ctx context.Context, t *target) error {
 	t.outdated = true
-	return p.tenant.Delete(ctx, t.kind, t.key.namespace, t.key.name, t.live.GetUID(), policy)
+	return p.tenant.Delete(ctx, t.kind, t.key.namespace, t.key.name, t.live.GetUID(), propagationFor(t.live))
 }
 
 const ttlField = "ttlSecondsAfterFinished"

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
@@ -98,6 +98,34 @@ func (p *pass) strike(key objectKey) {
 	}
 }
 
+const (
+	// maxInventoryBytes leaves a little of the 1.5 MiB that etcd stores for the rest of an Instance.
+	maxInventoryBytes = 1400 << 10
+	// entryBytes is the usual size of an entry in JSON, without its kind, namespace and name.
+	entryBytes = 160
+)
+
+// checkRoom refuses a plan whose objects status could not list. It would apply some, and never record them.
+func checkRoom(inventory []kudo.InventoryEntry, applies []render.Object, namespace string) error {
+	keys := sets.New[objectKey]()
+	for _, entry := range inventory {
+		keys.Insert(keyOf(entry))
+	}
+	for _, object := range applies {
+		if key := nameOf(object, namespace); !keys.Has(objectKey{GroupKind: key.GroupKind, name: key.name}) {
+			keys.Insert(key)
+		}
+	}
+	size := 0
+	for key := range keys {
+		size += entryBytes + len(key.Kind) + len(key.namespace) + len(key.name)
+	}
+	if size <= maxInventoryBytes || len(keys) == len(inventory) {
+		return nil
+	}
+	return fatal(reasonRejected, "the Instance would own %d objects, which is more than its status can list; split the package, or delete Jobs that have finished", len(keys))
+}
+
 // stopMaintaining leaves an object in the inventory, but no longer repairs or prunes it.
 func (p *pass) stopMaintaining(key objectKey) {
 	if i := p.indexOf(key); i >= 0 {
@@ -159,7 +187,7 @@ func (p *pass) discard(ctx context.Context, kind resource.Kind, live *unstructur
 	if live.GetDeletionTimestamp() != nil {
 		return nil
 	}
-	return p.own.Delete(ctx, kind, live.GetNamespace(), live.GetName(), live.GetUID(), metav1.DeletePropagationBackground)
+	return p.own.Delete(ctx, kind, live.GetNamespace(), live.GetName(), live.GetUID(), propagationFor(live))
 }
 
 // manifestOf wraps a rendered object's manifest, without copying it.

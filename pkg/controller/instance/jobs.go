@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
@@ -34,7 +35,7 @@ func (p *pass) endJobs(ctx context.Context) error {
 		case err != nil:
 		case live == nil:
 			p.strike(key)
-		case interrupted && (key.GroupKind == jobKind && isRunning(live) || isPipePod(live)):
+		case interrupted && (isRunningJob(live) || isPipePod(live)):
 			if err = p.discard(ctx, kind, live); err == nil {
 				p.strike(key)
 			}
@@ -63,6 +64,14 @@ func hasTTL(job *unstructured.Unstructured) bool {
 	return ttl != nil
 }
 
-func isRunning(job *unstructured.Unstructured) bool {
-	return resource.HealthOf(job).State == resource.Progressing
+func isRunningJob(live *unstructured.Unstructured) bool {
+	return live.GroupVersionKind().GroupKind() == jobKind && resource.HealthOf(live).State == resource.Progressing
+}
+
+// propagationFor lets a running Job keep its name until its pods have stopped, so that the next run's Job waits for them.
+func propagationFor(live *unstructured.Unstructured) metav1.DeletionPropagation {
+	if isRunningJob(live) {
+		return metav1.DeletePropagationForeground
+	}
+	return metav1.DeletePropagationBackground
 }

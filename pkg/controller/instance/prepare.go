@@ -206,6 +206,9 @@ func (p *pass) renderRun(ctx context.Context, v version, in render.Input, next *
 		return err
 	}
 	next.Once = in.Once
+	if err := checkRoom(p.status.Inventory, appliedBy(rendered), p.key.Namespace); err != nil {
+		return err
+	}
 	pinChildren(rendered, v.Dependencies)
 	run := next.Run
 	run.Plan = rendered

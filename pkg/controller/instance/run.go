@@ -148,8 +148,9 @@ func (p *pass) mayHaveCompleted() bool {
 	if !p.prepared() || p.instance.DeletionTimestamp != nil && p.run.Name != kudo.CleanupPlan {
 		return false
 	}
-	// Admission accepts another plan only once the controller has blanked this one.
-	return p.recovered || p.spec.PlanExecution.PlanName != p.run.Name
+	// Only a replayable plan can end without a word in status, and admission accepts
+	// another plan only once the controller has blanked this one.
+	return p.recovered && replayable(p.record.Run.Plan, p.key.Namespace) || p.spec.PlanExecution.PlanName != p.run.Name
 }
 
 func (p *pass) work(ctx context.Context) error {

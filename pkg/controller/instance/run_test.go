@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clienttesting "k8s.io/client-go/testing"
 
 	"planwright.dev/planwright/internal/testenv"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
@@ -110,6 +112,22 @@ func TestSyncRunsPlans(t *testing.T) {
 		writes: []string{"apply ConfigMap shop/config", "status"},
 		events: wholeRun, ready: ready, check: inventoryIs("config"),
 	}, {
+		name: "a run that completed unreported does not time out afterwards",
+		arrange: func(w *world) {
+			w.create(deploys("1.0.0", configMap).EditPlan("deploy", func(p *kudo.Plan) { p.Timeout = "1m" }))
+			w.failing = "status"
+			_ = w.sync()
+			w.wait(time.Hour)
+		},
+		writes: []string{"apply ConfigMap shop/config", "status"}, events: wholeRun, ready: ready,
+	}, {
+		name: "more objects than status can list are refused before any is applied",
+		arrange: func(w *world) {
+			w.create(deploys("1.0.0", "{{ range until 4000 }}\n---\n"+object("v1", "ServiceAccount", strings.Repeat("a", 240)+"{{ . }}")+"{{ end }}"))
+		},
+		writes: []string{"record", "status", "planExecution", "status"},
+		events: []string{reasonRejected, eventPlanFinished}, ready: failed, message: "4000 objects",
+	}, {
 		name: "a run that completed unreported is not lost to the next",
 		arrange: func(w *world) {
 			w.create(deploys("1.0.0", configMap))
@@ -167,6 +185,18 @@ func TestSyncRunsJobs(t *testing.T) {
 		},
 		writes: []string{"record", "delete Job shop/dump", "status", "create Job shop/dump", "status"},
 		events: []string{eventPlanStarted}, ready: inProgress,
+	}, {
+		name: "a run that was superseded before it had begun starts no Job",
+		arrange: func(w *world) {
+			w.create(deploys("1.0.0", testenv.Job("dump-{{ .Params.value }}")))
+			unstarted := w.instance()
+			w.must(w.sync())
+			w.store(unstarted)
+			w.Remove(w.Get("Job", "shop/dump-one"))
+			w.set("value", "two")
+		},
+		writes: []string{"status", "status", "record", "status", "create Job shop/dump-two", "status"},
+		events: []string{eventPlanFinished, eventPlanStarted}, ready: inProgress,
 	}, {
 		name:    "a failed Job fails the plan, and later steps do not run",
 		arrange: func(w *world) { startBackup(w, withBackup()); w.endJob("dump", "Failed") },
@@ -251,6 +281,17 @@ func TestSyncControlsRuns(t *testing.T) {
 		},
 		writes: []string{"status", "delete Job shop/dump", "planExecution", "status"},
 		events: []string{kudo.ReasonCancelled, eventPlanFinished}, ready: failed, check: historyIs("backup FATAL_ERROR Cancelled", "deploy COMPLETE"),
+	}, {
+		name: "the stopped Job keeps its name until its pods are gone",
+		arrange: func(w *world) {
+			startBackup(w, withBackup())
+			w.edit(func(spec *kudo.InstanceSpec) { spec.PlanExecution.Cancel = true })
+			w.Dynamic.PrependReactor("delete", "jobs", func(action clienttesting.Action) (bool, runtime.Object, error) {
+				expect(w.t, "policy", []string{string(*action.(clienttesting.DeleteAction).GetDeleteOptions().PropagationPolicy)}, "Foreground")
+				return false, nil, nil
+			})
+		},
+		writes: []string{"status", "delete Job shop/dump", "planExecution", "status"}, events: []string{kudo.ReasonCancelled, eventPlanFinished},
 	}, {
 		name: "a new run of the plan supersedes the old",
 		arrange: func(w *world) {

@@ -29,7 +29,8 @@ func isPassing(err error) bool {
 // a step which finished while the controller was down still counts.
 func (p *pass) runSteps(ctx context.Context) error {
 	rendered := p.record.Run.Plan
-	late := rendered.Timeout > 0 && p.reached(plan.Deadline(p.status.History[0].StartedAt.Time, rendered.Timeout))
+	// A run that has left the spec is only being gone over again, after a crash.
+	late := rendered.Timeout > 0 && p.spec.PlanExecution.UID == p.run.UID && p.reached(plan.Deadline(p.status.History[0].StartedAt.Time, rendered.Timeout))
 	checkpoints := !replayable(rendered, p.key.Namespace)
 	var errs []error
 	for at := range plan.Runnable(rendered, p.run) {
