@@ -73,7 +73,7 @@ e2e: build programs bin/image.tar ## Test the image on a real one-node cluster (
 		-exec "'$(CURDIR)/test/e2e/isolate.sh'" -v $(ARGS) ./test/e2e
 
 bench: build ## Measure the controller on a local cluster
-	go run ./test/bench $(ARGS)
+	go run ./test/bench $(if $(wildcard $(SHARED)/packages),-packages '$(SHARED)/packages') $(ARGS)
 
 image: bin/image.tar ## Build bin/image.tar without Docker, and push it if IMAGE=registry/name:tag is given
 	$(if $(IMAGE),'$(TOOLS)/image' push $< "$$IMAGE")

@@ -98,7 +98,7 @@ func bareWrites(ctx context.Context, s *site, namespace, name string) error {
 func (s *site) startController(ctx context.Context, o options) error {
 	launch := localcluster.ControllerOptions{Binary: o.controller, Kubeconfig: s.subjectKubeconfig, LogFile: filepath.Join(s.Dir, "controller.log")}
 	if o.profile != "" {
-		launch.Flags = []string{"--profiling"}
+		launch.Flags = []string{"--pprof"}
 	}
 	controller, err := localcluster.StartController(launch)
 	if err != nil {
