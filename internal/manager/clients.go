@@ -8,14 +8,13 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	"planwright.dev/planwright/internal/version"
+	"planwright.dev/planwright/internal/wire"
 	"planwright.dev/planwright/pkg/controller/instance"
-	"planwright.dev/planwright/pkg/generated/clientset/versioned"
 	"planwright.dev/planwright/pkg/identity"
 )
 
@@ -34,8 +33,8 @@ func newClients(config *rest.Config) (c clients, err error) {
 	var errs [4]error
 	c.config = config
 	c.Kube, errs[0] = kubernetes.NewForConfigAndClient(config, connection)
-	c.Kudo, errs[1] = versioned.NewForConfigAndClient(config, connection)
-	c.Dynamic, errs[2] = dynamic.NewForConfigAndClient(config, connection)
+	c.Kudo, errs[1] = wire.NewClientset(config, connection)
+	c.Dynamic, errs[2] = wire.NewDynamic(config, connection)
 	c.Metadata, errs[3] = metadata.NewForConfigAndClient(config, connection)
 	return c, errors.Join(errs[:]...)
 }

@@ -67,6 +67,8 @@ func (m *manager) controllers(ctx context.Context) ([]task, error) {
 	if err != nil {
 		return nil, err
 	}
+	// At shutdown the keys that wait are left, and the Events are not.
+	events.busy = func() bool { return instances.Busy() && ctx.Err() == nil }
 	tasks := []task{func(ctx context.Context) error {
 		defer events.start(ctx)()
 		return instances.Run(ctx, m.Workers)

@@ -24,6 +24,8 @@ const (
 	// eventBacklog holds the Events of 10,000 Instances that are created at once.
 	eventBacklog = 32 << 10
 	eventFlush   = time.Second
+	// eventPatience is how long an Event makes way for Instances that wait for a worker.
+	eventPatience = 15 * time.Second
 )
 
 var eventRetry = wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Steps: 8}
@@ -37,6 +39,8 @@ type eventWriter struct {
 	client      corev1client.EventsGetter
 	pending     chan eventWrite
 	unwritten   atomic.Int64
+	// busy, if set before start, reports whether more urgent work is waiting.
+	busy func() bool
 }
 
 // eventWrite is a new Event, or the patch that counts a repeat of it.
@@ -89,6 +93,7 @@ func (w *eventWriter) run(ctx context.Context) {
 	for {
 		select {
 		case next := <-w.pending:
+			w.makeWay(ctx, next.event.LastTimestamp.Add(eventPatience))
 			var err error
 			_ = wait.ExponentialBackoffWithContext(ctx, eventRetry, func(ctx context.Context) (bool, error) {
 				err = w.write(ctx, next)
@@ -101,6 +106,14 @@ func (w *eventWriter) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+func (w *eventWriter) makeWay(ctx context.Context, until time.Time) {
+	if w.busy != nil && w.busy() {
+		ctx, cancel := context.WithDeadline(ctx, until)
+		defer cancel()
+		_ = wait.PollUntilContextCancel(ctx, 100*time.Millisecond, false, func(context.Context) (bool, error) { return !w.busy(), nil })
 	}
 }
 

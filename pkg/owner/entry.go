@@ -5,9 +5,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/tools/cache"
+
+	"planwright.dev/planwright/internal/wire"
 )
 
 // entry is one version of an object, and never changes. It is kept encoded: as nested
@@ -22,7 +23,7 @@ type entry struct {
 
 func newEntry(obj *unstructured.Unstructured, config *WatchConfig) (*entry, error) {
 	key := cache.MetaObjectToName(obj)
-	encoded, err := json.Marshal(obj.Object)
+	encoded, err := wire.Marshal(obj.Object)
 	if err != nil {
 		return nil, fmt.Errorf("encoding %s: %w", key, err)
 	}
@@ -36,11 +37,11 @@ func newEntry(obj *unstructured.Unstructured, config *WatchConfig) (*entry, erro
 }
 
 func (e *entry) decode() (*unstructured.Unstructured, error) {
-	obj := &unstructured.Unstructured{}
-	if err := json.Unmarshal(e.encoded, &obj.Object); err != nil {
+	content, err := wire.Unmarshal(e.encoded)
+	if err != nil {
 		return nil, fmt.Errorf("decoding %s: %w", e.key, err)
 	}
-	return obj, nil
+	return &unstructured.Unstructured{Object: content}, nil
 }
 
 // labelKey names the owner that the label points to, which is in the object's namespace.

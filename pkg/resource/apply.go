@@ -9,7 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/json"
+
+	"planwright.dev/planwright/internal/wire"
 )
 
 // What the server says about a manifest that does not fit its kind's schema.
@@ -30,10 +31,11 @@ const maxApplyRounds = 32
 // The server is the judge of that, so fields newer than this build reach it.
 func (c *Client) apply(ctx context.Context, kind Kind, manifest *unstructured.Unstructured, dryRun []string) (Applied, error) {
 	force := true
-	options := metav1.PatchOptions{FieldManager: FieldManager, Force: &force, DryRun: dryRun}
+	// An apply reports unknown fields anyway. Validation would only parse the body again, for duplicate keys.
+	options := metav1.PatchOptions{FieldManager: FieldManager, Force: &force, DryRun: dryRun, FieldValidation: metav1.FieldValidationIgnore}
 	var dropped, warnings []string
 	for round := 1; ; round++ {
-		body, err := json.Marshal(manifest.Object)
+		body, err := wire.Marshal(manifest.Object)
 		if err != nil {
 			return Applied{}, err
 		}

@@ -77,6 +77,9 @@ func (q *Queue) AddBacklog(key cache.ObjectName) { q.backlog.Add(key) }
 // AddAfter adds the key after a delay. Of several delays for one key, only the shortest counts.
 func (q *Queue) AddAfter(key cache.ObjectName, delay time.Duration) { q.queue.AddAfter(key, delay) }
 
+// Len is how many keys wait for a worker.
+func (q *Queue) Len() int { return q.queue.Len() }
+
 // Run syncs keys until ctx is done, and returns once every worker has. Keys that still
 // wait are left: the next start lists everything again.
 func (q *Queue) Run(ctx context.Context, workers int) {

@@ -27,12 +27,15 @@ func alternate(ctx context.Context, runs int, subjects []subject, w workload, me
 func compareBursts(ctx context.Context, o options, t *table, w workload) error {
 	err := alternate(ctx, o.runs, o.subjects(), w, func(ctx context.Context, s *site) error {
 		before, beforeErr := s.cpuTime()
+		clusterBefore, clusterBeforeErr := clusterCPUTime()
 		defer s.profile(ctx, o.profile)()
 		took, err := s.install(ctx, busy, "app", w.count)
-		if err := errors.Join(beforeErr, err, s.settle(ctx)); err != nil {
+		clusterAfter, clusterAfterErr := clusterCPUTime()
+		if err := errors.Join(beforeErr, clusterBeforeErr, clusterAfterErr, err, s.settle(ctx)); err != nil {
 			return err
 		}
 		t.add(fmt.Sprintf("%d Instances, s", w.count), s.subject.name, took.Seconds())
+		t.add("API server and etcd CPU each in that time, ms", s.subject.name, (clusterAfter-clusterBefore)/float64(w.count))
 		after, err := s.cpuTime()
 		if s.process != nil {
 			t.add("Controller CPU each, ms", s.subject.name, (after-before)/float64(w.count))

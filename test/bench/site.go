@@ -18,8 +18,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 
 	"planwright.dev/planwright/internal/localcluster"
+	"planwright.dev/planwright/internal/wire"
 )
 
 const (
@@ -75,7 +77,13 @@ func (s *site) setUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.client, s.subjectClient, s.subjectKubeconfig = dynamic.NewForConfigOrDie(s.Config), dynamic.NewForConfigOrDie(config), kubeconfig
+	s.subjectKubeconfig = kubeconfig
+	if s.client, err = connect(s.Config); err != nil {
+		return err
+	}
+	if s.subjectClient, err = connect(config); err != nil {
+		return err
+	}
 	for _, name := range namespaces {
 		if err := s.create(ctx, corev1.SchemeGroupVersion.WithResource("namespaces"), "", `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "`+name+`"}}`); err != nil {
 			return err
@@ -99,6 +107,15 @@ func (s *site) setUp(ctx context.Context) error {
 		return err
 	}
 	return s.settle(ctx)
+}
+
+// connect gives the benchmark, and so the baseline, the controller's own kind of client.
+func connect(config *rest.Config) (dynamic.Interface, error) {
+	connection, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	return wire.NewDynamic(config, connection)
 }
 
 func eventually(ctx context.Context, try func() error) error {

@@ -29,6 +29,18 @@ func (s *site) cpuTime() (float64, error) {
 	return stat.CPUTime() * 1000, err
 }
 
+// clusterCPUTime is the processor time that etcd and the API server have used, in milliseconds.
+func clusterCPUTime() (total float64, err error) {
+	all, err := procfs.AllProcs()
+	for _, process := range all {
+		// Other processes come and go.
+		if stat, err := process.Stat(); err == nil && stat.PPID == os.Getpid() && (stat.Comm == "etcd" || stat.Comm == "kube-apiserver") {
+			total += stat.CPUTime() * 1000
+		}
+	}
+	return total, err
+}
+
 // peakMemory is the most that the subject has had resident, in MiB.
 func (s *site) peakMemory() (float64, error) {
 	process, err := procfs.NewProc(s.process.PID())

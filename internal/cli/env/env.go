@@ -24,6 +24,7 @@ import (
 	"k8s.io/client-go/util/homedir"
 
 	"planwright.dev/planwright/internal/version"
+	"planwright.dev/planwright/internal/wire"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/generated/clientset/versioned"
 )
@@ -174,11 +175,11 @@ func newClients(config *rest.Config, connection *http.Client) (Clients, error) {
 	if err != nil {
 		return Clients{}, err
 	}
-	own, err := versioned.NewForConfigAndClient(config, connection)
+	own, err := wire.NewClientset(config, connection)
 	if err != nil {
 		return Clients{}, err
 	}
-	anyKind, err := dynamic.NewForConfigAndClient(config, connection)
+	anyKind, err := wire.NewDynamic(config, connection)
 	if err != nil {
 		return Clients{}, err
 	}

@@ -118,6 +118,9 @@ func New(config Config) (*Controller, error) {
 	return c, nil
 }
 
+// Busy reports whether any Instance waits for a worker.
+func (c *Controller) Busy() bool { return c.queue.Len() > 0 }
+
 // Run syncs Instances until ctx is done.
 func (c *Controller) Run(ctx context.Context, workers int) error {
 	// The caches outlive ctx, because the last syncs still read them.

@@ -21,7 +21,7 @@ var errStale error = apierrors.NewConflict(kudo.Resource("instances"), "", error
 
 const maxConflicts = 4
 
-var updateOptions = metav1.UpdateOptions{FieldManager: resource.FieldManager}
+var updateOptions = metav1.UpdateOptions{FieldManager: resource.FieldManager, FieldValidation: metav1.FieldValidationIgnore}
 
 // save writes status if it has changed, and then makes the announcements that waited for it.
 func (p *pass) save(ctx context.Context) error {
