@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
@@ -74,7 +75,7 @@ func (p *pass) plotDeletion(ctx context.Context, t *target) error {
 		return err
 	case deleted != "" && deleted != t.live.GetUID():
 		return nil
-	case t.entry.Keep:
+	case IsKept(t.desired, t.live):
 		p.event(normal, eventLeftBehind, fmt.Sprintf("%s is not deleted, because it is marked %s", t.key.describe(), kudo.KeepAnnotation))
 		return nil
 	case !p.mayDelete(t):
@@ -108,6 +109,11 @@ func (p *pass) mayDelete(t *target) bool {
 		return t.standing != foreign
 	}
 	return p.spec.Adopt || t.live.GetLabels()[kudo.InstanceLabel] == kudo.LabelValue(p.key.Name)
+}
+
+// IsKept reports whether a Delete task leaves an object, because its template or someone's hand has marked it.
+func IsKept(desired, live *unstructured.Unstructured) bool {
+	return resource.Flag(desired, kudo.KeepAnnotation) || resource.Flag(live, kudo.KeepAnnotation)
 }
 
 // heldBy names the finalizers that an object waits for, other than the garbage collector's.

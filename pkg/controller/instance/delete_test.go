@@ -7,7 +7,7 @@ import (
 	"planwright.dev/planwright/internal/testenv"
 )
 
-func TestSyncDeletesOnce(t *testing.T) {
+func TestSyncRunsDeleteTasks(t *testing.T) {
 	pod := object("v1", "Pod", "db-0")
 	// As a StatefulSet makes it, again and again.
 	labelled := strings.Replace(pod, "metadata:\n", "metadata:\n  labels: {kudo.dev/instance: db}\n", 1)
@@ -20,6 +20,14 @@ func TestSyncDeletesOnce(t *testing.T) {
 		name:    "the one that takes its place stays",
 		arrange: func(w *world) { w.put(labelled); w.install(restart); w.put(labelled) },
 		writes:  []string{"status", "planExecution", "status"}, events: []string{eventPlanFinished}, ready: ready,
+	}, {
+		name: "a claim that was marked keep by hand stays",
+		arrange: func(w *world) {
+			w.install(testenv.Version("app", "1.0.0").Param("on", "true").Toggle("t", "on", claim).Plan("deploy", "t"))
+			w.Edit("kubectl-annotate", "PersistentVolumeClaim", "shop/data", `metadata: {annotations: {planwright.dev/keep: "true"}}`)
+			w.set("on", "false")
+		},
+		writes: []string{"record", "planExecution", "status"}, events: append([]string{eventLeftBehind}, wholeRun...), check: inventoryIs("(data)"),
 	}, {
 		name: "the next run deletes that one",
 		arrange: func(w *world) {

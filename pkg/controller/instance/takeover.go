@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -187,6 +188,13 @@ func (p *pass) claim(ctx context.Context, t *target) error {
 	}
 	if err := t.took(write(ctx, t.kind, t.desired, t.live)); err != nil {
 		return err
+	}
+	// KUDO's reference would have the garbage collector delete a claim, whatever it is marked.
+	if !t.outdated && !hasOwnerReference(t.entry, p.key.Namespace) && p.isReferencedBy(t.live) {
+		t.live.SetOwnerReferences(slices.DeleteFunc(t.live.GetOwnerReferences(), isInstanceReference))
+		if err := t.took(p.tenant.Mark(ctx, t.kind, t.desired, t.live)); err != nil {
+			return err
+		}
 	}
 	if t.outdated {
 		return errStale

@@ -33,7 +33,8 @@ func withChild() *testenv.VersionBuilder {
 
 func TestSyncTakesOver(t *testing.T) {
 	child := object("kudo.dev/v1beta1", "Instance", "db-child") + "spec: {operatorVersion: {name: child-1.0.0}, parameters: {password: old}}"
-	referenced := strings.Replace(child, "metadata:\n", "metadata:\n  ownerReferences: [{apiVersion: kudo.dev/v1beta1, kind: Instance, name: db, uid: db-uid}]\n", 1)
+	const reference = "  ownerReferences: [{apiVersion: kudo.dev/v1beta1, kind: Instance, name: db, uid: db-uid}]\n"
+	referenced := strings.Replace(child, "metadata:\n", "metadata:\n"+reference, 1)
 	runRows(t, []row{{
 		name:    "a child Instance enters the inventory with the spec that it has",
 		arrange: func(w *world) { w.put(referenced); leftByKUDO(w, withChild(), kudo.ExecutionComplete) },
@@ -58,6 +59,15 @@ func TestSyncTakesOver(t *testing.T) {
 		name:    "another Instance of the child's name does not",
 		arrange: func(w *world) { w.put(child); leftByKUDO(w, withChild(), kudo.ExecutionComplete) },
 		writes:  []string{"record", "status"}, events: []string{eventTakenOver}, check: inventoryIs(),
+	}, {
+		name: "a claim loses KUDO's owner reference",
+		arrange: func(w *world) {
+			w.put(claim + reference + "  labels: {kudo.dev/instance: db}\n  annotations:\n    " + kudo.LastAppliedAnnotation +
+				`: '{"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}}'`)
+			leftByKUDO(w, deploys("1.0.0", claim), kudo.ExecutionComplete)
+		},
+		writes: []string{"apply PersistentVolumeClaim shop/data", "patch PersistentVolumeClaim shop/data", "record", teardownAdded, "status"},
+		events: []string{eventTakenOver}, check: fieldIs("PersistentVolumeClaim", "data", "metadata.ownerReferences", "[]"),
 	}, {
 		name:    "a failure is kept",
 		arrange: func(w *world) { leftByKUDO(w, deploys("1.0.0", configMap), kudo.ExecutionFatalError) },
