@@ -46,12 +46,16 @@ func (p *pass) prepare(ctx context.Context) error {
 	p.outlinePlans(&v.Version.Spec)
 	sources, err := p.readSources(ctx)
 	if err != nil {
+		// A timeout that does not parse is for the render to report.
+		if timeout, _ := v.Version.Spec.Plans[p.run.Name].Timeout.Duration(); p.isLate(timeout) {
+			return fatal(kudo.ReasonTimedOut, "%s", plan.Interrupted(tooLate(timeout), err.Error()))
+		}
 		return err
 	}
 	p.forgetNamesakes()
 	next := p.nextRecord(v, sources)
 	in := p.renderInput(ctx, sources)
-	failure := checkSources(&v.Version.Spec, sources, p.record.Sources)
+	failure := checkSources(&v.Version.Spec, sources)
 	if failure == nil {
 		failure = p.renderRun(ctx, v, in, next)
 	}

@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clienttesting "k8s.io/client-go/testing"
@@ -388,12 +387,6 @@ func TestSyncControlsRuns(t *testing.T) {
 
 func TestSyncKeepsSecrets(t *testing.T) {
 	generated := testenv.ConfigMap("config", `{{ once "password" (randAlphaNum 20) }}-{{ .Params.value }}`)
-	secret := func(name, key, value string) *corev1.Secret {
-		return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, ResourceVersion: "1"}, Data: map[string][]byte{key: []byte(value)}}
-	}
-	fromSecret := func(i *kudo.Instance) {
-		i.Spec.ParametersFrom = []kudo.ParameterSource{{Name: "value", SecretKeyRef: &kudo.KeyReference{Name: "source", Key: "key"}}}
-	}
 	runRows(t, []row{{
 		name:    "once values are stored before anything uses them",
 		arrange: func(w *world) { w.create(deploys("1.0.0", generated)) },
@@ -402,7 +395,7 @@ func TestSyncKeepsSecrets(t *testing.T) {
 	}, {
 		name: "a restored once value is used",
 		arrange: func(w *world) {
-			w.must(w.kube.Tracker().Add(secret(record.OnceSecretName("db"), "password", "restored")))
+			w.setValue(record.OnceSecretName("db"), "password", "restored")
 			w.create(deploys("1.0.0", generated))
 		},
 		writes: []string{"record", "finalizers [planwright.dev/teardown]", "create ConfigMap shop/config", "planExecution", "status"},
@@ -417,13 +410,22 @@ func TestSyncKeepsSecrets(t *testing.T) {
 		writes: []string{"record", "planExecution", "status"}, events: wholeRun, ready: ready,
 	}, {
 		name:    "a missing source is waited for",
-		arrange: func(w *world) { w.create(deploys("1.0.0", configMap), fromSecret) },
+		arrange: func(w *world) { w.create(deploys("1.0.0", configMap), valueFromSecret) },
 		writes:  []string{"status"}, ready: inProgress, message: `reading parameter "value"`, err: "not found",
+	}, {
+		name: "until the plan's timeout",
+		arrange: func(w *world) {
+			w.create(deploys("1.0.0", configMap).EditPlan("deploy", func(p *kudo.Plan) { p.Timeout = "1m" }), valueFromSecret)
+			_ = w.sync()
+			w.wait(2 * time.Minute)
+		},
+		writes: []string{"status", "planExecution", "status"},
+		events: []string{kudo.ReasonTimedOut, eventPlanFinished}, ready: failed, message: `within 1m0s (reading parameter "value"`,
 	}, {
 		name: "a value from a Secret is kept out of messages",
 		arrange: func(w *world) {
-			w.must(w.kube.Tracker().Add(secret("source", "key", "hunter2")))
-			w.create(deploys("1.0.0", object("example.org/v1", "Gadget", "{{ .Params.value }}")), fromSecret)
+			w.setValue("source", "key", "hunter2")
+			w.create(deploys("1.0.0", object("example.org/v1", "Gadget", "{{ .Params.value }}")), valueFromSecret)
 		},
 		writes: []string{"record", "status", "planExecution", "status"},
 		events: []string{eventPlanStarted, reasonUnservedKind, eventPlanFinished}, message: "Gadget ***",

@@ -103,13 +103,11 @@ func (p *pass) readKey(ctx context.Context, ref owner.Reference, key string) (st
 }
 
 // checkSources does for values from elsewhere what admission does for those in the spec.
-func checkSources(spec *kudo.OperatorVersionSpec, values map[string]sourceValue, baseline map[string]string) error {
+func checkSources(spec *kudo.OperatorVersionSpec, values map[string]sourceValue) error {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		declared, source := spec.Parameter(name), values[name]
 		switch {
 		case declared == nil:
-		case declared.IsImmutable() && baseline[name] != "" && baseline[name] != source.digest:
-			return fatal(reasonInvalidParameter, "parameter %q is immutable, but its value in spec.parametersFrom has changed; put the old value back", name)
 		case declared.IsRequired() && declared.Default == nil && source.value == "":
 			return fatal(reasonInvalidParameter, "parameter %q is required, but its value in spec.parametersFrom is empty", name)
 		case plan.CheckValue(declared, source.value) != nil:
@@ -127,11 +125,10 @@ func nextBaseline(spec *kudo.OperatorVersionSpec, planName string, edited []stri
 	next := map[string]string{}
 	for name, source := range values {
 		next[name] = source.digest
-		declared := spec.Parameter(name)
-		if declared == nil || baseline[name] == "" {
+		if spec.Parameter(name) == nil || baseline[name] == "" {
 			continue
 		}
-		if triggered, _ := plan.Triggered(spec, []string{name}); declared.IsImmutable() || triggered != planName && !slices.Contains(edited, name) {
+		if triggered, _ := plan.Triggered(spec, []string{name}); triggered != planName && !slices.Contains(edited, name) {
 			next[name] = baseline[name]
 		}
 	}
@@ -184,11 +181,9 @@ func (p *pass) sourceChanged(ctx context.Context, name string) (run kudo.PlanExe
 	if err != nil {
 		return run, changed + err.Error(), err
 	}
-	switch declared := v.Version.Spec.Parameter(name); {
-	case declared == nil:
+	switch {
+	case v.Version.Spec.Parameter(name) == nil:
 		return run, "", nil
-	case declared.IsImmutable():
-		return run, changed + "it is immutable; put the old value back", nil
 	case p.spec.ServiceAccountName == "":
 		return run, changed + "without spec.serviceAccountName that runs no plan", nil
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -29,8 +30,7 @@ func isPassing(err error) bool {
 // a step which finished while the controller was down still counts.
 func (p *pass) runSteps(ctx context.Context) error {
 	rendered := p.record.Run.Plan
-	// A run that has left the spec is only being gone over again, after a crash.
-	late := rendered.Timeout > 0 && p.spec.PlanExecution.UID == p.run.UID && p.reached(plan.Deadline(p.status.History[0].StartedAt.Time, rendered.Timeout))
+	late := p.isLate(rendered.Timeout)
 	checkpoints := !replayable(rendered, p.key.Namespace)
 	var errs []error
 	for at := range plan.Runnable(rendered, p.run) {
@@ -44,9 +44,18 @@ func (p *pass) runSteps(ctx context.Context) error {
 		errs = append(errs, err)
 	}
 	if late && !plan.Outcome(p.run).IsTerminal() {
-		plan.Abort(p.run, kudo.ReasonTimedOut, fmt.Sprintf("the plan did not finish within %s", rendered.Timeout))
+		plan.Abort(p.run, kudo.ReasonTimedOut, tooLate(rendered.Timeout))
 	}
 	return errors.Join(errs...)
+}
+
+// isLate reports whether the plan's timeout has run out. A run that has left the spec is only being gone over again.
+func (p *pass) isLate(timeout time.Duration) bool {
+	return timeout > 0 && p.spec.PlanExecution.UID == p.run.UID && p.reached(plan.Deadline(p.status.History[0].StartedAt.Time, timeout))
+}
+
+func tooLate(timeout time.Duration) string {
+	return fmt.Sprintf("the plan did not finish within %s", timeout)
 }
 
 func (p *pass) step(at plan.Position) *kudo.StepStatus {

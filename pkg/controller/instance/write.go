@@ -159,7 +159,7 @@ func (p *pass) amend(ctx context.Context, edit func(*record.Record)) error {
 func (p *pass) keepFinalizers(ctx context.Context, teardown bool) error {
 	teardown = teardown || len(p.record.Once) > 0 ||
 		slices.ContainsFunc(p.status.Inventory, func(entry kudo.InventoryEntry) bool { return needsTeardown(entry, p.key.Namespace) })
-	tooLate := false
+	unheld := false
 	err := p.update(ctx, func(instance *kudo.Instance) bool {
 		cleanup := hasFinalizer(instance, kudo.CleanupFinalizer)
 		if p.record.Spec.OperatorVersion.Name != "" {
@@ -168,7 +168,7 @@ func (p *pass) keepFinalizers(ctx context.Context, teardown bool) error {
 		wanted := wantedFinalizers(instance.Finalizers, cleanup, teardown)
 		changed := !slices.Equal(wanted, instance.Finalizers)
 		if instance.DeletionTimestamp != nil {
-			tooLate = teardown && !isHeld(instance)
+			unheld = teardown && !isHeld(instance)
 			return false
 		}
 		instance.Finalizers = wanted
@@ -177,7 +177,7 @@ func (p *pass) keepFinalizers(ctx context.Context, teardown bool) error {
 	if err != nil {
 		return fmt.Errorf("writing finalizers: %w", err)
 	}
-	if tooLate {
+	if unheld {
 		return errStale
 	}
 	return nil
