@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"iter"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -132,3 +133,32 @@ func (e *StepError) Error() string {
 }
 
 func (e *StepError) Unwrap() error { return e.Err }
+
+// Tasks yields the plan's tasks in order.
+func (p *Plan) Tasks() iter.Seq[Task] {
+	return func(yield func(Task) bool) {
+		for _, phase := range p.Phases {
+			for _, step := range phase.Steps {
+				for _, task := range step.Tasks {
+					if !yield(task) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// Applies returns the objects that the plan applies, with a Pipe's artifacts still empty.
+func (p *Plan) Applies() []Object {
+	var objects []Object
+	for task := range p.Tasks() {
+		if task.Action == ActionApply {
+			objects = append(objects, task.Objects...)
+		}
+		for _, artifact := range task.Artifacts {
+			objects = append(objects, artifact.Object)
+		}
+	}
+	return objects
+}

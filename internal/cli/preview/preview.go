@@ -134,7 +134,7 @@ func keyOf(entry kudo.InventoryEntry) Key {
 
 func notesOn(plan *render.Plan) []string {
 	var notes []string
-	for task := range tasksOf(plan) {
+	for task := range plan.Tasks() {
 		if task.Action == render.ActionPipe {
 			notes = append(notes, fmt.Sprintf("Pipe task %s would run; what it stores, and so the pods that mount it, may change.", task.Name))
 		}
@@ -156,7 +156,7 @@ type target struct {
 func (p *previewer) targets(ctx context.Context, plan *render.Plan) ([]*target, error) {
 	var targets []*target
 	planned := map[Key]*target{}
-	for task := range tasksOf(plan) {
+	for task := range plan.Tasks() {
 		if task.Action != render.ActionApply && task.Action != render.ActionDelete {
 			continue
 		}
@@ -246,16 +246,10 @@ func (p *previewer) obsolete(ctx context.Context, compiled *render.Package, inpu
 	if !complete {
 		return nil, nil
 	}
-	var applies []render.Object
-	for task := range tasksOf(plan) {
-		if task.Action == render.ActionApply {
-			applies = append(applies, task.Objects...)
-		}
-	}
 	var targets []*target
-	for _, entry := range controller.Obsolete(p.instance.Status.Inventory, p.stored, applies, all, p.Namespace) {
+	for _, entry := range controller.Obsolete(p.instance.Status.Inventory, p.stored, plan.Applies(), all, p.Namespace) {
 		key := keyOf(entry)
-		if _, left := unplanned[key]; !left || controller.OutlivesInstance(entry) || key.GroupKind == claimKind {
+		if _, left := unplanned[key]; !left {
 			continue
 		}
 		kind, err := p.Kinds.AnyVersion(ctx, cluster.KindOf(entry))

@@ -6,25 +6,17 @@ import (
 	"fmt"
 	"reflect"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	controller "planwright.dev/planwright/pkg/controller/instance"
 	"planwright.dev/planwright/pkg/owner"
 	"planwright.dev/planwright/pkg/resource"
 )
 
-var (
-	instanceKind = kudo.InstanceKind.GroupKind()
-	claimKind    = schema.GroupKind{Kind: "PersistentVolumeClaim"}
-	podKind      = schema.GroupKind{Kind: "Pod"}
-	jobKind      = schema.GroupKind{Group: "batch", Kind: "Job"}
-	// Several Instances may use one of these, as long as they agree on it.
-	sharedKinds = map[schema.GroupKind]bool{{Kind: "Namespace"}: true, {Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}: true}
-)
+var instanceKind = kudo.InstanceKind.GroupKind()
 
 // try finds out what becomes of one object.
 func (p *previewer) try(ctx context.Context, t *target) Change {
@@ -41,14 +33,14 @@ func (p *previewer) try(ctx context.Context, t *target) Change {
 	}
 	owned := live != nil && live.GetUID() == entry.UID
 	switch {
-	case err != nil || t.deleted && live == nil || t.pruned && (!owned || resource.Flag(live, kudo.KeepAnnotation)):
+	case err != nil || t.deleted && live == nil || t.pruned && (!owned || !controller.MayPrune(entry, live)):
 		return Change{Key: t.Key, Err: err}
 	case t.pruned && t.GroupKind == instanceKind:
 		return Change{Key: t.Key, Before: live, Note: "would be pruned, unless that would lose a volume claim"}
 	case t.pruned:
 		return Change{Key: t.Key, Before: live, Note: "would be pruned"}
 	case t.deleted:
-		return Change{Key: t.Key, Before: live}
+		return p.delete(ctx, t, live, owned)
 	case live == nil:
 		return p.create(ctx, t)
 	case !owned:
@@ -76,23 +68,43 @@ func (p *previewer) create(ctx context.Context, t *target) Change {
 	return change
 }
 
+// claimant returns the live owner that an object outside the inventory names, if any, and whether that is the Instance.
+func (p *previewer) claimant(ctx context.Context, live *unstructured.Unstructured) (claimant owner.Owner, ours bool) {
+	claimant, _ = controller.ClaimantOf(live)
+	if claimant.Type != instanceKind {
+		return claimant, false
+	}
+	if claimant.Namespace == p.Namespace && claimant.Name == p.instance.Name {
+		return claimant, true
+	}
+	if _, err := p.Kudo.KudoV1beta1().Instances(claimant.Namespace).Get(ctx, claimant.Name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+		return owner.Owner{}, false
+	}
+	return claimant, false
+}
+
+// delete previews a Delete task.
+func (p *previewer) delete(ctx context.Context, t *target, live *unstructured.Unstructured, owned bool) Change {
+	if controller.IsKept(t.manifest, live) {
+		return Change{Key: t.Key, Note: "would not be deleted, because it is marked " + kudo.KeepAnnotation}
+	}
+	if !owned {
+		if rival, ours := p.claimant(ctx, live); !ours && (rival.Name != "" || !controller.MayDeleteUnowned(p.instance, live)) {
+			return Change{Key: t.Key, Note: "would not be deleted, because it is not this Instance's"}
+		}
+	}
+	return Change{Key: t.Key, Before: live}
+}
+
 // foreign judges an object that is in the way. It is not settled if the Instance would adopt it.
 func (p *previewer) foreign(ctx context.Context, t *target, live *unstructured.Unstructured) (change Change, settled bool) {
-	rival, taken := owner.Of(live)
-	if taken && rival.Type == instanceKind {
-		if rival.Namespace == p.Namespace && rival.Name == p.instance.Name {
-			return Change{}, false
-		}
-		_, err := p.Kudo.KudoV1beta1().Instances(rival.Namespace).Get(ctx, rival.Name, metav1.GetOptions{})
-		taken = !apierrors.IsNotFound(err)
-	}
-	shareable := !taken || rival.Type != instanceKind || sharedKinds[t.GroupKind]
+	rival, ours := p.claimant(ctx, live)
 	change = Change{Key: t.Key}
 	switch {
-	case !taken && p.instance.Spec.Adopt:
+	case ours, rival.Name == "" && p.instance.Spec.Adopt:
 		return change, false
-	case shareable && t.GroupKind != jobKind && t.GroupKind != podKind && resource.Matches(t.manifest, live):
-	case taken:
+	case controller.MayBorrow(t.manifest, live, rival):
+	case rival.Name != "":
 		change.Err = fmt.Errorf("%s belongs to %s", t.Key, rival)
 	default:
 		change.Err = fmt.Errorf("%s exists and is not this Instance's; to take it over, pass --adopt", t.Key)
@@ -108,7 +120,7 @@ func (p *previewer) update(ctx context.Context, t *target, applied, live *unstru
 	switch {
 	case resource.Flag(t.manifest, kudo.CreateOnlyAnnotation):
 		return Change{Key: t.Key}
-	case t.GroupKind == jobKind || t.GroupKind == podKind && hasEnded(live):
+	case controller.RunsAgain(live):
 		rendered.Note, rendered.Err = "would run again", p.create(ctx, t).Err
 		return rendered
 	case same && resource.Drift(applied, live).Empty():
@@ -141,9 +153,4 @@ func (p *previewer) replacement(ctx context.Context, t *target, live *unstructur
 		return "would be deleted and created again", p.create(ctx, t).Err
 	}
 	return "", immutable
-}
-
-func hasEnded(pod *unstructured.Unstructured) bool {
-	phase, _, _ := unstructured.NestedString(pod.Object, "status", "phase")
-	return phase == string(corev1.PodSucceeded) || phase == string(corev1.PodFailed)
 }

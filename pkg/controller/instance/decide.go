@@ -4,6 +4,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/owner"
 	"planwright.dev/planwright/pkg/resource"
 )
 
@@ -48,7 +49,10 @@ func decide(t *target, mayAdopt bool, upToDate func(desired, live *unstructured.
 	case t.live.GetDeletionTimestamp() != nil:
 		return await
 	case t.standing == foreign, t.standing == unowned && !mayAdopt:
-		return decideForeign(t)
+		if MayBorrow(t.desired, t.live, t.rival.Owner) {
+			return borrow
+		}
+		return refuse
 	}
 
 	createOnly := resource.Flag(t.desired, kudo.CreateOnlyAnnotation)
@@ -57,7 +61,7 @@ func decide(t *target, mayAdopt bool, upToDate func(desired, live *unstructured.
 		switch {
 		case sameRun && t.standing != inventoried:
 			return mark
-		case !sameRun && (t.key.GroupKind == jobKind || isPipePod(t.live) || hasEnded(t.live)):
+		case !sameRun && RunsAgain(t.live):
 			return rerun
 		}
 	}
@@ -70,13 +74,17 @@ func decide(t *target, mayAdopt bool, upToDate func(desired, live *unstructured.
 	return update
 }
 
-func decideForeign(t *target) action {
-	shared := t.standing == unowned || t.rival.Type != instanceKind || t.key.isShareable()
+// MayBorrow reports whether an Instance may use an object that is not its own as it is. rival is its owner, if it has one.
+func MayBorrow(desired, live *unstructured.Unstructured, rival owner.Owner) bool {
+	key := objectKey{GroupKind: live.GroupVersionKind().GroupKind()}
 	// A Job that someone else made did not do this run's work.
-	if shared && !t.key.runsOnce() && resource.Matches(t.desired, t.live) {
-		return borrow
-	}
-	return refuse
+	return (rival.Type != instanceKind || key.isShareable()) && !key.runsOnce() && resource.Matches(desired, live)
+}
+
+// RunsAgain reports whether a run replaces what an earlier one applied, even with the same.
+func RunsAgain(live *unstructured.Unstructured) bool {
+	kind := live.GroupVersionKind().GroupKind()
+	return kind == jobKind || kind == podKind && (isPipePod(live) || hasEnded(live))
 }
 
 func isPipePod(obj *unstructured.Unstructured) bool {

@@ -78,7 +78,7 @@ func (p *pass) plotDeletion(ctx context.Context, t *target) error {
 	case IsKept(t.desired, t.live):
 		p.event(normal, eventLeftBehind, fmt.Sprintf("%s is not deleted, because it is marked %s", t.key.describe(), kudo.KeepAnnotation))
 		return nil
-	case !p.mayDelete(t):
+	case t.standing == foreign, t.standing == unowned && !MayDeleteUnowned(p.accepted(), t.live):
 		p.event(warning, eventLeftBehind, fmt.Sprintf("%s is not deleted, because it is not this Instance's", t.key.describe()))
 		return nil
 	}
@@ -102,13 +102,10 @@ func (p *pass) declareDeletions(ctx context.Context, targets []*target) error {
 	return p.amend(ctx, func(r *record.Record) { r.Deleted = deleted })
 }
 
-// mayDelete reports whether a Delete task's object is the Instance's. Its label counts
-// too, because a StatefulSet's claims and pods have nothing else.
-func (p *pass) mayDelete(t *target) bool {
-	if t.standing != unowned {
-		return t.standing != foreign
-	}
-	return p.spec.Adopt || t.live.GetLabels()[kudo.InstanceLabel] == kudo.LabelValue(p.key.Name)
+// MayDeleteUnowned reports whether a Delete task deletes an object that has no owner. The
+// Instance's label counts, because a StatefulSet's claims and pods have nothing else.
+func MayDeleteUnowned(instance *kudo.Instance, live *unstructured.Unstructured) bool {
+	return instance.Spec.Adopt || live.GetLabels()[kudo.InstanceLabel] == kudo.LabelValue(instance.Name)
 }
 
 // IsKept reports whether a Delete task leaves an object, because its template or someone's hand has marked it.

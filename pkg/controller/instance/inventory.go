@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"iter"
 	"slices"
 	"strings"
 
@@ -55,8 +54,8 @@ func (k objectKey) isCustom() bool { return !scheme.Scheme.IsGroupRegistered(k.G
 // isShareable reports whether Instances that render the object alike may all use it.
 func (k objectKey) isShareable() bool { return k.GroupKind == crdKind || k.GroupKind == namespaceKind }
 
-// OutlivesInstance reports whether neither pruning nor teardown may delete the object.
-func OutlivesInstance(entry kudo.InventoryEntry) bool {
+// outlivesInstance reports whether neither pruning nor teardown may delete the object.
+func outlivesInstance(entry kudo.InventoryEntry) bool {
 	key := keyOf(entry)
 	return entry.Keep || key.isShareable() || key.GroupKind == volumeKind
 }
@@ -224,32 +223,4 @@ func maintainedNames(all []render.Object, spec *kudo.OperatorVersionSpec, namesp
 	return namesIn(slices.DeleteFunc(slices.Clone(all), func(object render.Object) bool {
 		return !spec.Maintains(annotation(manifestOf(object), kudo.PlanAnnotation))
 	}), namespace)
-}
-
-func tasksOf(rendered *render.Plan) iter.Seq[render.Task] {
-	return func(yield func(render.Task) bool) {
-		for _, phase := range rendered.Phases {
-			for _, step := range phase.Steps {
-				for _, task := range step.Tasks {
-					if !yield(task) {
-						return
-					}
-				}
-			}
-		}
-	}
-}
-
-// appliedBy returns the objects that a plan applies.
-func appliedBy(rendered *render.Plan) []render.Object {
-	var objects []render.Object
-	for task := range tasksOf(rendered) {
-		if task.Action == render.ActionApply {
-			objects = append(objects, task.Objects...)
-		}
-		for _, artifact := range task.Artifacts {
-			objects = append(objects, artifact.Object)
-		}
-	}
-	return objects
 }

@@ -210,7 +210,7 @@ func (p *pass) renderRun(ctx context.Context, v version, in render.Input, next *
 		return err
 	}
 	next.Once = in.Once
-	if err := checkRoom(p.status.Inventory, appliedBy(rendered), p.key.Namespace); err != nil {
+	if err := checkRoom(p.status.Inventory, rendered.Applies(), p.key.Namespace); err != nil {
 		return err
 	}
 	pinChildren(rendered, v.Dependencies)
@@ -220,11 +220,11 @@ func (p *pass) renderRun(ctx context.Context, v version, in render.Input, next *
 	if run.ConnectionString, err = v.ConnectionString(p.withoutSecrets(in)); err != nil {
 		p.event(warning, render.ReasonTaskRendering, "connectionString is left blank: "+err.Error())
 	}
-	applies := namesIn(appliedBy(rendered), p.key.Namespace)
+	applies := namesIn(rendered.Applies(), p.key.Namespace)
 	switch {
 	case run.Maintains && slices.ContainsFunc(p.status.Inventory, func(e kudo.InventoryEntry) bool { return e.Maintained && !applies[keyOf(e)] }):
 		if all, complete := v.Rendered(in); complete {
-			run.Obsolete = Obsolete(p.status.Inventory, p.record, appliedBy(rendered), all, p.key.Namespace)
+			run.Obsolete = Obsolete(p.status.Inventory, p.record, rendered.Applies(), all, p.key.Namespace)
 		}
 	case !run.Maintains && slices.ContainsFunc(slices.Collect(maps.Keys(applies)), func(key objectKey) bool { return !key.runsOnce() }):
 		all, _ := v.Rendered(in)
@@ -273,7 +273,7 @@ func (p *pass) withoutSecrets(in render.Input) render.Input {
 
 // pinChildren makes admission refuse a child Instance whose version is not the one that the parent's digest covers.
 func pinChildren(rendered *render.Plan, digests map[string]string) {
-	for _, object := range appliedBy(rendered) {
+	for _, object := range rendered.Applies() {
 		manifest := manifestOf(object)
 		name, _, _ := unstructured.NestedString(object.Manifest, "spec", "operatorVersion", "name")
 		if digest := digests[name]; digest != "" && manifest.GroupVersionKind().GroupKind() == instanceKind {

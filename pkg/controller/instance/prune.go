@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -45,6 +46,11 @@ func Obsolete(inventory []kudo.InventoryEntry, books *record.Record, applies, al
 	})
 }
 
+// MayPrune reports whether an obsolete object is of the sort that pruning deletes.
+func MayPrune(entry kudo.InventoryEntry, live *unstructured.Unstructured) bool {
+	return !outlivesInstance(entry) && keyOf(entry).GroupKind != claimKind && !resource.Flag(live, kudo.KeepAnnotation)
+}
+
 // prune removes what the completed run has made obsolete, last applied first.
 func (p *pass) prune(ctx context.Context) error {
 	if !p.prepared() {
@@ -70,21 +76,22 @@ func (p *pass) pruneEntry(ctx context.Context, entry kudo.InventoryEntry) error 
 		p.strike(key)
 		return nil
 	}
-	entry.Keep = entry.Keep || resource.Flag(live, kudo.KeepAnnotation)
-	// Or whoever may edit the Instance could have any of its objects deleted, by choosing a version without it.
-	allowed, err := p.identityMayDelete(ctx, kind, key)
-	if err != nil {
-		return err
+	safe := MayPrune(entry, live)
+	if safe {
+		// Or whoever may edit the Instance could have any of its objects deleted, by choosing a version without it.
+		allowed, err := p.identityMayDelete(ctx, kind, key)
+		if err != nil {
+			return err
+		}
+		if !allowed {
+			p.announce(warning, eventLeftBehind, key.describe()+" is no longer rendered, but stays until a plan runs as someone who may delete it")
+			return nil
+		}
+		if safe, err = p.spareClaims(ctx, entry, sets.New[objectKey]()); err != nil {
+			return err
+		}
 	}
-	if !allowed {
-		p.announce(warning, eventLeftBehind, fmt.Sprintf("%s is no longer rendered, but stays until a plan runs as someone who may delete it", key.describe()))
-		return nil
-	}
-	safe, err := p.spareClaims(ctx, entry, sets.New[objectKey]())
-	if err != nil {
-		return err
-	}
-	if !safe || OutlivesInstance(entry) {
+	if !safe {
 		p.stopMaintaining(key)
 		p.announce(normal, eventLeftBehind, key.describe()+" is no longer rendered, but is kept; delete it if it is not needed")
 		return nil

@@ -3,6 +3,7 @@ package instance
 import (
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/owner"
@@ -24,12 +26,12 @@ type sourceValue struct {
 	secret        bool
 }
 
-func (p *pass) sourceRef(source kudo.ParameterSource) (ref owner.Reference, key string) {
+func (p *pass) sourceRef(source kudo.ParameterSource) owner.Reference {
 	resource, selector := "configmaps", source.ConfigMapKeyRef
 	if source.SecretKeyRef != nil {
 		resource, selector = "secrets", source.SecretKeyRef
 	}
-	return owner.Reference{Resource: corev1.SchemeGroupVersion.WithResource(resource), Namespace: p.key.Namespace, Name: selector.Name}, selector.Key
+	return owner.Reference{Resource: corev1.SchemeGroupVersion.WithResource(resource), Namespace: p.key.Namespace, Name: selector.Name}
 }
 
 // readSources reads spec.parametersFrom as the Instance's identity.
@@ -53,9 +55,8 @@ func (p *pass) readSource(ctx context.Context, source kudo.ParameterSource) (str
 	if p.standsIn() {
 		return "", errUnknownValues
 	}
-	ref, key := p.sourceRef(source)
-	p.track(ref)
-	return p.readKey(p.asTenant(ctx), ref, key)
+	p.track(p.sourceRef(source))
+	return ReadSource(p.asTenant(ctx), p.Tenant.Kube.CoreV1(), p.key.Namespace, source)
 }
 
 // isUnasked reports whether the run follows from an earlier one, as a cleanup or an onFailure
@@ -80,26 +81,33 @@ func (p *pass) earlierRecord() *record.Record {
 	return &record.Record{}
 }
 
-func (p *pass) readKey(ctx context.Context, ref owner.Reference, key string) (string, error) {
-	core := p.Tenant.Kube.CoreV1()
-	if ref.Resource.Resource == "secrets" {
-		secret, err := core.Secrets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+// ReadSource reads a parameter's value from its Secret or ConfigMap.
+func ReadSource(ctx context.Context, core corev1client.CoreV1Interface, namespace string, source kudo.ParameterSource) (string, error) {
+	if ref := source.SecretKeyRef; ref != nil {
+		secret, err := core.Secrets(namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 		if err != nil {
 			return "", err
 		}
-		if value, ok := secret.Data[key]; ok {
-			return string(value), nil
+		return valueOf("Secret", ref, nil, secret.Data)
+	}
+	if ref := source.ConfigMapKeyRef; ref != nil {
+		configMap, err := core.ConfigMaps(namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+		if err != nil {
+			return "", err
 		}
-		return "", fmt.Errorf("there is no key %q in Secret %s", key, ref.Name)
+		return valueOf("ConfigMap", ref, configMap.Data, configMap.BinaryData)
 	}
-	configMap, err := core.ConfigMaps(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
-	if err != nil {
-		return "", err
-	}
-	if value, ok := configMap.Data[key]; ok {
+	return "", errors.New("its entry in spec.parametersFrom names no source")
+}
+
+func valueOf(kind string, ref *kudo.KeyReference, text map[string]string, binary map[string][]byte) (string, error) {
+	if value, ok := text[ref.Key]; ok {
 		return value, nil
 	}
-	return "", fmt.Errorf("there is no key %q in ConfigMap %s", key, ref.Name)
+	if value, ok := binary[ref.Key]; ok {
+		return string(value), nil
+	}
+	return "", fmt.Errorf("there is no key %q in %s %s", ref.Key, kind, ref.Name)
 }
 
 // checkSources does for values from elsewhere what admission does for those in the spec.
@@ -149,7 +157,7 @@ func sensitiveValues(sources map[string]sourceValue, once map[string]string) []s
 func (p *pass) followSources(ctx context.Context) (run kudo.PlanExecution, note string, err error) {
 	var versions strings.Builder
 	for _, source := range p.spec.ParametersFrom {
-		ref, _ := p.sourceRef(source)
+		ref := p.sourceRef(source)
 		p.track(ref)
 		resourceVersion, known := p.references.Version(ref)
 		if !known {

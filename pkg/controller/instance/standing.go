@@ -60,11 +60,8 @@ func (p *pass) standingOf(ctx context.Context, live *unstructured.Unstructured, 
 	if live == nil {
 		return absent, rival{}, nil
 	}
-	marks, marked := owner.Of(live)
-	claimant, claimed := marks, marked
-	if !marked {
-		claimant, claimed = referencedInstance(live)
-	}
+	marks, _ := owner.Of(live)
+	claimant, claimed := ClaimantOf(live)
 	switch {
 	case held.UID != "" && held.UID == live.GetUID():
 		return inventoried, rival{}, nil
@@ -92,8 +89,11 @@ func (p *pass) standingOf(ctx context.Context, live *unstructured.Unstructured, 
 	return foreign, rival{Owner: claimant, leaving: other.DeletionTimestamp != nil}, nil
 }
 
-// referencedInstance finds the owner of an object that KUDO applied, which has no marks.
-func referencedInstance(live *unstructured.Unstructured) (owner.Owner, bool) {
+// ClaimantOf returns the owner that an object names. One that KUDO applied has no marks, but a reference.
+func ClaimantOf(live *unstructured.Unstructured) (owner.Owner, bool) {
+	if marks, marked := owner.Of(live); marked {
+		return marks, true
+	}
 	for _, reference := range live.GetOwnerReferences() {
 		if isInstanceReference(reference) {
 			return owner.Owner{Type: instanceKind, Namespace: live.GetNamespace(), Name: reference.Name, UID: reference.UID}, true

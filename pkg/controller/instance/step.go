@@ -191,7 +191,7 @@ func dummy(name string, spec *kudo.DummyTaskSpec) (waits []string, err error) {
 // Then its progress need not be stored until it has to wait.
 func replayable(rendered *render.Plan, namespace string) bool {
 	seen := map[objectKey]bool{}
-	for task := range tasksOf(rendered) {
+	for task := range rendered.Tasks() {
 		for _, object := range task.Objects {
 			key := nameOf(object, namespace)
 			if seen[key] || key.runsOnce() {

@@ -132,7 +132,7 @@ func (p *pass) findDependency(ctx context.Context, task taskRun, key objectKey) 
 
 // definesKind reports whether the run has applied a CRD that serves a kind.
 func (p *pass) definesKind(kind schema.GroupVersionKind) bool {
-	return slices.ContainsFunc(appliedBy(p.record.Run.Plan), func(object render.Object) bool {
+	return slices.ContainsFunc(p.record.Run.Plan.Applies(), func(object render.Object) bool {
 		key := nameOf(object, "")
 		return key.GroupKind == crdKind && serves(object.Manifest, kind) && (p.applied[key] != nil || p.entry(key).UID != "")
 	})

@@ -118,7 +118,7 @@ func (p *pass) propagation(ctx context.Context) (metav1.DeletionPropagation, err
 // remove deletes one object. It names the object if the next one has to wait for it: a
 // finalizer may need a controller that was applied earlier.
 func (p *pass) remove(ctx context.Context, entry kudo.InventoryEntry, how deletion) (holder string, err error) {
-	if OutlivesInstance(entry) {
+	if outlivesInstance(entry) {
 		return "", nil
 	}
 	key := keyOf(entry)
