@@ -14,6 +14,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"planwright.dev/planwright/pkg/redact"
 )
 
 // A Rejection is a refusal that waiting cannot cure.
@@ -181,10 +183,6 @@ func withoutValue(cause string) string {
 	return cause
 }
 
-// minScrubbed is the length below which a value is removed only where it is
-// quoted, as "a" or "1" would otherwise be found all over the message.
-const minScrubbed = 4
-
 // scrub removes a Secret's values, plain and encoded, from a message. An
 // admission webhook or policy may have put them there.
 func scrub(message string, manifest *unstructured.Unstructured, stored ...*unstructured.Unstructured) string {
@@ -195,22 +193,10 @@ func scrub(message string, manifest *unstructured.Unstructured, stored ...*unstr
 	for _, secret := range append([]*unstructured.Unstructured{manifest}, stored...) {
 		for _, value := range mapAt(secret.Object, "data") {
 			decoded, _ := base64.StdEncoding.DecodeString(text(value)) // checkManifest or the server has vouched for it.
-			plain := string(decoded)
-			quoted := strconv.Quote(plain)
-			values = append(values, text(value), plain, strings.TrimSpace(plain), quoted[1:len(quoted)-1])
+			values = append(values, string(decoded))
 		}
 	}
-	// Longest first, in case one value holds another.
-	slices.SortFunc(values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	var pairs []string
-	for _, value := range values {
-		if len(value) >= minScrubbed {
-			pairs = append(pairs, value, "[redacted]")
-		} else if value != "" {
-			pairs = append(pairs, `"`+value+`"`, "[redacted]")
-		}
-	}
-	return strings.NewReplacer(pairs...).Replace(message)
+	return redact.Message(message, "[redacted]", values)
 }
 
 // admissionReason is what a webhook or a policy says after the server has named it.

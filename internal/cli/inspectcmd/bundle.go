@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"planwright.dev/planwright/internal/cli/cluster"
-	"planwright.dev/planwright/internal/cli/redact"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/redact"
 )
 
 const (

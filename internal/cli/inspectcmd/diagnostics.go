@@ -25,9 +25,9 @@ import (
 	"planwright.dev/planwright/internal/cli/cluster"
 	"planwright.dev/planwright/internal/cli/env"
 	"planwright.dev/planwright/internal/cli/output"
-	"planwright.dev/planwright/internal/cli/redact"
 	"planwright.dev/planwright/internal/version"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/redact"
 )
 
 type collect struct {

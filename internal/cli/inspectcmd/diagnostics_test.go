@@ -16,7 +16,7 @@ import (
 
 	"planwright.dev/planwright/deploy"
 	"planwright.dev/planwright/internal/cli/fakecluster"
-	"planwright.dev/planwright/internal/cli/redact"
+	"planwright.dev/planwright/pkg/redact"
 )
 
 func checkFiles(t *testing.T, folder fs.FS, files map[string]string) {

@@ -18,10 +18,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"planwright.dev/planwright/internal/cli/cluster"
-	"planwright.dev/planwright/internal/cli/redact"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	controller "planwright.dev/planwright/pkg/controller/instance"
 	"planwright.dev/planwright/pkg/record"
+	"planwright.dev/planwright/pkg/redact"
 	"planwright.dev/planwright/pkg/render"
 	"planwright.dev/planwright/pkg/resource"
 )

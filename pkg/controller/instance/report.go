@@ -1,11 +1,8 @@
 package instance
 
 import (
-	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -13,6 +10,7 @@ import (
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/plan"
+	"planwright.dev/planwright/pkg/redact"
 	"planwright.dev/planwright/pkg/userdata"
 )
 
@@ -51,8 +49,8 @@ const (
 	maxMessageBytes = 2000
 	// maxListed is how many objects a message names.
 	maxListed = 3
-	// shortestSecret keeps values such as 1 and on from being hidden inside every word.
-	shortestSecret = 4
+	// mask stands for a secret value.
+	mask = "***"
 )
 
 // report sets what status says however the pass ended.
@@ -177,34 +175,17 @@ func (p *pass) announce(eventType, reason, message string) {
 
 // redact makes a message fit for status, Events and logs.
 func (p *pass) redact(message string) string {
-	return truncate(hide(message, p.record.Sensitive))
+	return truncate(redact.Message(message, mask, p.record.Sensitive))
 }
 
 func (p *pass) redactError(err error) error {
 	if err == nil {
 		return nil
 	}
-	if hidden := hide(err.Error(), p.record.Sensitive); hidden != err.Error() {
+	if hidden := redact.Message(err.Error(), mask, p.record.Sensitive); hidden != err.Error() {
 		return errors.New(hidden)
 	}
 	return err
-}
-
-// hide removes secret values from a text, in each form that a server may echo them in.
-func hide(text string, secrets []string) string {
-	var forms []string
-	for _, secret := range secrets {
-		if secret = strings.TrimSpace(secret); len(secret) >= shortestSecret {
-			quoted := fmt.Sprintf("%q", secret)
-			forms = append(forms, secret, quoted[1:len(quoted)-1], base64.RawStdEncoding.EncodeToString([]byte(secret)))
-		}
-	}
-	// Longest first, since one value may be part of another.
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, form := range forms {
-		text = strings.ReplaceAll(text, form, "***")
-	}
-	return text
 }
 
 func truncate(message string) string {

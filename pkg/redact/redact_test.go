@@ -61,3 +61,16 @@ pins:
 		t.Error("the argument was modified")
 	}
 }
+
+func TestMessage(t *testing.T) {
+	for _, test := range []struct{ value, message, want string }{
+		{"hunter2\n", `got hunter2, "hunter2\n", aHVudGVyMgo= and aHVudGVyMg`, `got ***, "***", *** and ***`},
+		{"first line\n  second line", "it says first line second line", "it says *** ***"},
+		{"on", `only "on" is gone`, "only *** is gone"},
+		{" ", "a blank hides nothing", "a blank hides nothing"},
+	} {
+		if got := Message(test.message, "***", []string{test.value}); got != test.want {
+			t.Errorf("hiding %q: got %q, want %q", test.value, got, test.want)
+		}
+	}
+}

@@ -1,7 +1,4 @@
-// Package redact hides secret values in what the CLI prints or saves.
-//
-// Each value becomes a numbered mask, the same one wherever it occurs. So a
-// diff still shows that a value changes, and nothing about the value itself.
+// Package redact hides secret values: in messages, and in what the CLI prints or saves.
 package redact
 
 import (
@@ -10,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -22,7 +20,61 @@ import (
 // it there would give it away. It is hidden only where it is a whole value.
 const shortestWithinText = 4
 
-// Masker hides every value of a Secret, and a set of known values anywhere else. It is safe for concurrent use.
+// spellings returns the forms in which a value may turn up in a text.
+func spellings(value string) []string {
+	var forms []string
+	for _, form := range []string{value, strings.TrimSpace(value)} {
+		quoted := strconv.Quote(form)
+		forms = append(forms, form, quoted[1:len(quoted)-1],
+			base64.StdEncoding.EncodeToString([]byte(form)), base64.RawStdEncoding.EncodeToString([]byte(form)))
+	}
+	return forms
+}
+
+// linesOf returns a value's lines. A template may indent them, and a log has them one at a time.
+func linesOf(value string) []string {
+	var lines []string
+	for line := range strings.Lines(value) {
+		if line = strings.TrimSpace(line); len(line) >= shortestWithinText {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// newReplacer replaces each text with its mask. Of two that start at one place, it takes the longer.
+func newReplacer(masks map[string]string) *strings.Replacer {
+	var pairs []string
+	for _, text := range slices.SortedFunc(maps.Keys(masks), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }) {
+		if len(text) >= shortestWithinText {
+			pairs = append(pairs, text, masks[text])
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+// Message replaces each of the values in a message with a mask.
+func Message(message, mask string, values []string) string {
+	if len(values) == 0 {
+		return message
+	}
+	masks := map[string]string{}
+	for _, value := range values {
+		if strings.TrimSpace(value) == "" {
+			continue
+		}
+		for _, form := range append(spellings(value), linesOf(value)...) {
+			if masks[form] = mask; len(form) < shortestWithinText {
+				message = strings.ReplaceAll(message, `"`+form+`"`, mask)
+			}
+		}
+	}
+	return newReplacer(masks).Replace(message)
+}
+
+// Masker hides every value of a Secret, and a set of known values anywhere else. Each value becomes a
+// numbered mask, the same one wherever it occurs. So a diff still shows that a value changes, and
+// nothing about the value itself. It is safe for concurrent use.
 type Masker struct {
 	known    map[string]string
 	replacer *strings.Replacer
@@ -39,23 +91,14 @@ func New(values ...string) *Masker {
 			continue
 		}
 		mask := m.mask(value)
-		m.known[value], m.known[base64.StdEncoding.EncodeToString([]byte(value))] = mask, mask
-		// A template may indent a value of several lines, and a log has them one at a time.
-		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(line); len(line) >= shortestWithinText {
-				m.known[line] = m.mask(line)
-			}
+		for _, form := range spellings(value) {
+			m.known[form] = mask
+		}
+		for _, line := range linesOf(value) {
+			m.known[line] = m.mask(line)
 		}
 	}
-	// Of two that start at one place, the replacer takes the first.
-	longestFirst := slices.SortedFunc(maps.Keys(m.known), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
-	var pairs []string
-	for _, value := range longestFirst {
-		if len(value) >= shortestWithinText {
-			pairs = append(pairs, value, m.known[value])
-		}
-	}
-	m.replacer = strings.NewReplacer(pairs...)
+	m.replacer = newReplacer(m.known)
 	return m
 }
 
