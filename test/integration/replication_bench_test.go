@@ -9,6 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 
 	"planwright.dev/planwright/internal/testenv"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
@@ -91,7 +93,10 @@ func (s *replicationSite) installMany() {
 
 // arrival starts a watch, and returns a function that waits for the time of its nth matching event.
 func (s *replicationSite) arrival(n int, matches func(watch.Event) bool) func() time.Time {
-	watcher, err := s.Instances().Watch(s.t.Context(), metav1.ListOptions{ResourceVersion: "0"})
+	list, err := s.Instances().List(s.t.Context(), metav1.ListOptions{})
+	admissionMust(s.t, err)
+	// A busy API server ends a watch that falls behind.
+	watcher, err := watchtools.NewRetryWatcherWithContext(s.t.Context(), list.ResourceVersion, &cache.ListWatch{WatchFuncWithContext: s.Instances().Watch})
 	admissionMust(s.t, err)
 	done := make(chan time.Time, 1)
 	go func() {
