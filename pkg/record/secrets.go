@@ -27,7 +27,8 @@ const (
 	Label = "planwright.dev/record"
 
 	secretType corev1.SecretType = "planwright.dev/record"
-	format                       = "1"
+
+	format = "1"
 
 	formatKey    = "format"
 	signatureKey = "signature"

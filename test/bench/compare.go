@@ -29,7 +29,7 @@ func compareBursts(ctx context.Context, o options, t *table, w workload) error {
 		before, beforeErr := s.cpuTime()
 		clusterBefore, clusterBeforeErr := clusterCPUTime()
 		defer s.profile(ctx, o.profile)()
-		took, err := s.install(ctx, busy, "app", w.count)
+		took, err := s.install(ctx, "app", w.count)
 		clusterAfter, clusterAfterErr := clusterCPUTime()
 		if err := errors.Join(beforeErr, clusterBeforeErr, clusterAfterErr, err, s.settle(ctx)); err != nil {
 			return err
@@ -50,7 +50,7 @@ func compareBursts(ctx context.Context, o options, t *table, w workload) error {
 		}
 		err = onSite(ctx, who, w, true, func(ctx context.Context, s *site) error {
 			start := time.Now()
-			_, err := s.install(ctx, busy, "app", count)
+			_, err := s.install(ctx, "app", count)
 			if err := errors.Join(err, s.settle(ctx)); err != nil {
 				return err
 			}
@@ -69,7 +69,7 @@ func compareIdle(ctx context.Context, o options, t *table) error {
 		for i := range times {
 			// The pause is what makes the cluster idle.
 			time.Sleep(100 * time.Millisecond)
-			took, err := s.install(ctx, busy, fmt.Sprint("one", i), 1)
+			took, err := s.install(ctx, fmt.Sprint("one", i), 1)
 			if err != nil {
 				return err
 			}
@@ -136,7 +136,7 @@ func compareMemory(ctx context.Context, o options, t *table) error {
 		subjects = append(subjects, who, crowded)
 	}
 	return alternate(ctx, o.runs, subjects, burst, func(ctx context.Context, s *site) error {
-		if _, err := s.install(ctx, busy, "app", 100); err != nil {
+		if _, err := s.install(ctx, "app", 100); err != nil {
 			return err
 		}
 		peak, err := s.peakMemory()

@@ -38,7 +38,7 @@ func (s *site) fill(ctx context.Context, _ options, count int, add func(string, 
 	filling, filled := context.WithCancel(ctx)
 	group.Go(func() (err error) {
 		defer filled()
-		took, err = s.install(ctx, busy, "app", count)
+		took, err = s.install(ctx, "app", count)
 		return err
 	})
 	for i := 0; filling.Err() == nil; i++ {

@@ -103,7 +103,7 @@ func (s *site) setUp(ctx context.Context) error {
 			time.AfterFunc(rolloutTime, func() { s.markAvailable(ctx, d) })
 		})
 	}
-	if err := s.finish(ctx, busy, "first", s.turns.Acquire(ctx, 1)); err != nil {
+	if err := s.finish(ctx, "first", s.turns.Acquire(ctx, 1)); err != nil {
 		return err
 	}
 	return s.settle(ctx)
@@ -151,7 +151,7 @@ func (s *site) installCRDs(ctx context.Context, folder string) error {
 }
 
 // install creates Instances, 16 at a time, and returns the time from the first create until all are Ready.
-func (s *site) install(ctx context.Context, namespace, prefix string, count int) (time.Duration, error) {
+func (s *site) install(ctx context.Context, prefix string, count int) (time.Duration, error) {
 	start := time.Now()
 	group, ctx := errgroup.WithContext(ctx)
 	for i := range count {
@@ -160,7 +160,7 @@ func (s *site) install(ctx context.Context, namespace, prefix string, count int)
 		}
 		group.Go(func() error {
 			name := fmt.Sprint(prefix, "-", i)
-			return s.finish(ctx, namespace, name, s.create(ctx, s.subject.instance.resource, namespace, s.subject.instance.named(name)))
+			return s.finish(ctx, name, s.create(ctx, s.subject.instance.resource, busy, s.subject.instance.named(name)))
 		})
 	}
 	err := group.Wait()
@@ -168,14 +168,14 @@ func (s *site) install(ctx context.Context, namespace, prefix string, count int)
 }
 
 // finish takes the outcome of a create, gives back its turn, and waits until the Instance is Ready.
-func (s *site) finish(ctx context.Context, namespace, name string, err error) error {
+func (s *site) finish(ctx context.Context, name string, err error) error {
 	if err == nil && s.subject.work != nil {
-		err = s.subject.work(ctx, s, namespace, name)
+		err = s.subject.work(ctx, s, busy, name)
 	}
 	if s.turns.Release(1); err != nil {
 		return err
 	}
-	return s.ready.await(ctx, namespace, name)
+	return s.ready.await(ctx, busy, name)
 }
 
 func (s *site) markAvailable(ctx context.Context, d *unstructured.Unstructured) {

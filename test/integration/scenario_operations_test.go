@@ -76,7 +76,7 @@ func TestScenarioVolumesGrowUnderRunningPods(t *testing.T) {
 	ns := env.Namespace(t).Simulate()
 	ns.Apply(`{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: $NAMESPACE}, provisioner: example.com/none, allowVolumeExpansion: true}`)
 	// The template leaves the size to an autoscaler, so the new StatefulSet has to be given it.
-	version := scenarioDatabase("1.0.0").Template("set.yaml", strings.Replace(scenarioStatefulSet, "  replicas: {{ .Params.replicas }}\n", "", 1))
+	version := scenarioDatabase().Template("set.yaml", strings.Replace(scenarioStatefulSet, "  replicas: {{ .Params.replicas }}\n", "", 1))
 	scenarioInstall(ns, version)
 	ns.Kubectl("scale", "statefulset", "db", "--replicas=2")
 	ns.WaitObject("apps/v1", "StatefulSet", "db", scenarioHas("status.readyReplicas", "2"))

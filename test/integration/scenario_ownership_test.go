@@ -175,7 +175,7 @@ func TestScenarioFightBacksOffAndNamesTheRival(t *testing.T) {
 func TestScenarioPruningLosesNoClaim(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t).Simulate()
-	scenarioInstall(ns, scenarioDatabase("1.0.0").Apply("claim", scenarioClaim("extra", "")).Plan("deploy", "config", "set", "claim"))
+	scenarioInstall(ns, scenarioDatabase().Apply("claim", scenarioClaim("extra", "")).Plan("deploy", "config", "set", "claim"))
 	ns.WaitObject("v1", "PersistentVolumeClaim", "data-db-0", func(obj *unstructured.Unstructured) bool { return len(obj.GetOwnerReferences()) > 0 })
 
 	ns.WaitComplete(scenarioUpgrade(ns, testenv.Version("db", "2.0.0").Apply("other", testenv.ConfigMap("other", "x")).Plan("deploy", "other")))

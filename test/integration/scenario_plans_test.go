@@ -22,7 +22,7 @@ func scenarioWithBackup() *testenv.VersionBuilder {
 func TestScenarioRejectedChangeDoesNotDeadlock(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t).Simulate()
-	scenarioInstall(ns, scenarioDatabase("1.0.0"))
+	scenarioInstall(ns, scenarioDatabase())
 	set := ns.Get("apps/v1", "StatefulSet", "db")
 
 	ns.WaitFailed(scenarioSet(ns, "mode", "ReadWriteMany"))
@@ -171,7 +171,7 @@ func TestScenarioOnlyAMountedValueRestartsPods(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t).Simulate()
 	template := func() string { return scenarioField(ns.Get("apps/v1", "StatefulSet", "db"), "spec.template") }
-	scenarioInstall(ns, scenarioDatabase("1.0.0"), testenv.WithParam("replicas", "3"))
+	scenarioInstall(ns, scenarioDatabase(), testenv.WithParam("replicas", "3"))
 	before := template()
 	ns.WaitComplete(scenarioSet(ns, "replicas", "5"))
 	scenarioEqual(t, "the pod template after scaling", template(), before)

@@ -93,7 +93,7 @@ func scenarioFinishedJobStaysGone(t *testing.T) outage {
 func scenarioSettledInstanceIsNotWritten(t *testing.T) outage {
 	ns := env.Namespace(t).Simulate()
 	binding := `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: none}, roleRef: {kind: ClusterRole, name: view}, subjects: []}`
-	scenarioInstall(ns, scenarioDatabase("1.0.0").Apply("binding", binding).Plan("deploy", "binding", "config", "set"))
+	scenarioInstall(ns, scenarioDatabase().Apply("binding", binding).Plan("deploy", "binding", "config", "set"))
 	ns.WaitReady("db")
 	settled := time.Now()
 	return outage{after: func() {

@@ -50,8 +50,8 @@ spec:
 )
 
 // scenarioDatabase is a ConfigMap, and a StatefulSet that mounts it.
-func scenarioDatabase(version string) *testenv.VersionBuilder {
-	return testenv.Version("db", version).
+func scenarioDatabase() *testenv.VersionBuilder {
+	return testenv.Version("db", "1.0.0").
 		Param("replicas", "1").Param("mode", "ReadWriteOnce").Param("size", "1Gi").Param("value", "one").
 		Apply("config", testenv.ConfigMap("config", "{{ .Params.value }}")).Apply("set", scenarioStatefulSet).Plan("deploy", "config", "set")
 }
@@ -79,8 +79,8 @@ func scenarioAnnotated(manifest, name, value string) string {
 	return strings.Replace(manifest, "metadata:\n", fmt.Sprintf("metadata:\n  annotations: {planwright.dev/%s: %q}\n", name, value), 1)
 }
 
-func scenarioInstall(ns *testenv.Namespace, version *testenv.VersionBuilder, edits ...func(*kudo.Instance)) *kudo.Instance {
-	return ns.WaitComplete(ns.CreateInstance("db", ns.CreateVersion(version), edits...))
+func scenarioInstall(ns *testenv.Namespace, version *testenv.VersionBuilder, edits ...func(*kudo.Instance)) {
+	ns.WaitComplete(ns.CreateInstance("db", ns.CreateVersion(version), edits...))
 }
 
 func scenarioSet(ns *testenv.Namespace, name, value string) *kudo.Instance {
@@ -118,8 +118,8 @@ func scenarioEqual[T comparable](t *testing.T, what string, got, want T) {
 }
 
 // scenarioSays waits until a condition of the Instance db has a message with all the texts.
-func scenarioSays(ns *testenv.Namespace, conditionType string, texts ...string) *kudo.Instance {
-	return ns.Wait("db", fmt.Sprintf("%s with a message of %q", conditionType, texts), func(instance *kudo.Instance) bool {
+func scenarioSays(ns *testenv.Namespace, conditionType string, texts ...string) {
+	ns.Wait("db", fmt.Sprintf("%s with a message of %q", conditionType, texts), func(instance *kudo.Instance) bool {
 		condition := meta.FindStatusCondition(instance.Status.Conditions, conditionType)
 		return condition != nil && !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(condition.Message, text) })
 	})

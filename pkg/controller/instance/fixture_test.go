@@ -230,12 +230,12 @@ func (w *world) loseRecord() {
 }
 
 // put stores an object as someone else. It goes into the Instance's namespace if its kind has one.
-func (w *world) put(manifest string) *unstructured.Unstructured {
+func (w *world) put(manifest string) {
 	obj := resourcetest.Parse(w.t, manifest)
 	if w.KindOf(obj).Namespaced {
 		obj.SetNamespace(db.Namespace)
 	}
-	return w.Put("kubectl-create", obj)
+	w.Put("kubectl-create", obj)
 }
 
 func (w *world) endJob(name, condition string) {

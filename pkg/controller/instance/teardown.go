@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
@@ -122,7 +123,13 @@ func (p *pass) remove(ctx context.Context, entry kudo.InventoryEntry, how deleti
 		return "", nil
 	}
 	key := keyOf(entry)
-	kind, live, err := p.locateLive(ctx, entry)
+	kind, live, err := p.find(ctx, entry, func(kind resource.Kind) (cached *unstructured.Unstructured, _ error) {
+		// The cache will do for what garbage collection would delete anyway, and a broken one holds nothing up.
+		if !needsTeardown(entry, p.key.Namespace) {
+			cached, _ = p.watches.Get(ctx, kind.Resource, entry.Namespace, entry.Name)
+		}
+		return cached, nil
+	})
 	if err != nil {
 		return "", err
 	}
