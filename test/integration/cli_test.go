@@ -217,6 +217,9 @@ func TestCLIDiff(t *testing.T) {
 	cliExpect(t, ns, 2, "diff --instance db -p SELECTOR=b", "spec.selector", "+ app: b")
 	cliExpect(t, ns, 2, "diff "+v1+" --instance rival", "belongs to Instance.kudo.dev "+ns.Name+"/db", hidden)
 	cliExpect(t, ns, 1, "diff --instance db "+cliPackage(t, cliSecretive("2.0.0")), "ConfigMap "+ns.Name+"/old would be pruned", "1 to delete")
+	ns.Apply(testenv.ConfigMap("theirs", "x"))
+	deleting := cliSecretive("3.0.0").Delete("drop", testenv.ConfigMap("old", "x"), testenv.ConfigMap("theirs", "x")).Plan("deploy", "app", "drop")
+	cliExpect(t, ns, 1, "diff --instance db "+cliPackage(t, deleting), "theirs would not be deleted", "1 to delete")
 	if after := len(env.Requests(t, testenv.Filter{Namespace: ns.Name, Resource: "secrets", Writes: true})); after != before {
 		t.Errorf("diff wrote %d Secrets", after-before)
 	}

@@ -96,3 +96,32 @@ func TestScenarioVolumesGrowUnderRunningPods(t *testing.T) {
 	scenarioEqual(t, "replicas", scenarioField(ns.Get("apps/v1", "StatefulSet", "db"), "spec.replicas"), "2")
 	scenarioEqual(t, "the pods", ns.Kubectl("get", "pods", "-o", "jsonpath={..metadata.uid}"), pods)
 }
+
+func TestScenarioDeleteTaskRestartsAPodOnce(t *testing.T) {
+	t.Parallel()
+	ns := env.Namespace(t).Simulate()
+	scenarioInstall(ns, scenarioDatabase().Delete("restart", "{apiVersion: v1, kind: Pod, metadata: {name: db-0}}").Plan("restart", "restart"))
+	old := ns.Get("v1", "Pod", "db-0").GetUID()
+	ns.WaitComplete(ns.Trigger("db", "restart"))
+	ns.WaitObject("v1", "Pod", "db-0", func(pod *unstructured.Unstructured) bool { return pod.GetUID() != old }, scenarioHas("status.phase", "Running"))
+}
+
+func TestScenarioNextJobWaitsForACancelledOnesPods(t *testing.T) {
+	t.Parallel()
+	ns := env.Namespace(t).Simulate()
+	ns.Pods("dump", simulator.Hold)
+	scenarioInstall(ns, scenarioWithBackup())
+	ns.Trigger("db", "backup")
+	ns.WaitObject("batch/v1", "Job", "dump", scenarioHas("status.active", "1"))
+	// The finalizer stands for a container that takes its time to stop.
+	pod := strings.TrimSpace(ns.Kubectl("get", "pods", "-l", "job-name=dump", "-o", "name"))
+	ns.Kubectl("patch", pod, "-p", `{"metadata": {"finalizers": ["example.com/slow"]}}`)
+	ns.CLI("plan", "cancel", "--instance", "db", "--wait")
+
+	next := ns.Trigger("db", "backup")
+	scenarioSays(ns, kudo.ConditionReady, "it is being deleted")
+	scenarioEqual(t, "Job creations", scenarioCreations(ns, "dump"), 1)
+	ns.Kubectl("patch", pod, "-p", `{"metadata": {"$deleteFromPrimitiveList/finalizers": ["example.com/slow"]}}`)
+	ns.Pods("dump", simulator.Succeed)
+	ns.WaitComplete(next)
+}

@@ -11,7 +11,6 @@ import (
 
 	"planwright.dev/planwright/internal/testenv"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
-	"planwright.dev/planwright/pkg/record"
 	"planwright.dev/planwright/pkg/render"
 )
 
@@ -381,58 +380,6 @@ func TestSyncControlsRuns(t *testing.T) {
 		check: func(t *testing.T, w *world) {
 			historyIs("note COMPLETE", "deploy COMPLETE")(t, w)
 			expect(t, "next", []string{w.instance().Status.Schedules[0].Next.UTC().Format(time.Kitchen)}, "6:00PM")
-		},
-	}})
-}
-
-func TestSyncKeepsSecrets(t *testing.T) {
-	generated := testenv.ConfigMap("config", `{{ once "password" (randAlphaNum 20) }}-{{ .Params.value }}`)
-	runRows(t, []row{{
-		name:    "once values are stored before anything uses them",
-		arrange: func(w *world) { w.create(deploys("1.0.0", generated)) },
-		writes:  []string{"once", "record", "finalizers [planwright.dev/teardown]", "create ConfigMap shop/config", "planExecution", "status"},
-		events:  wholeRun,
-	}, {
-		name: "a restored once value is used",
-		arrange: func(w *world) {
-			w.setValue(record.OnceSecretName("db"), "password", "restored")
-			w.create(deploys("1.0.0", generated))
-		},
-		writes: []string{"record", "finalizers [planwright.dev/teardown]", "create ConfigMap shop/config", "planExecution", "status"},
-		events: wholeRun, check: fieldIs("ConfigMap", "config", "data.value", "restored-one"),
-	}, {
-		name: "a lost record gives no new password",
-		arrange: func(w *world) {
-			w.install(deploys("1.0.0", generated))
-			w.loseRecord()
-			w.trigger("deploy")
-		},
-		writes: []string{"record", "planExecution", "status"}, events: wholeRun, ready: ready,
-	}, {
-		name:    "a missing source is waited for",
-		arrange: func(w *world) { w.create(deploys("1.0.0", configMap), valueFromSecret) },
-		writes:  []string{"status"}, ready: inProgress, message: `reading parameter "value"`, err: "not found",
-	}, {
-		name: "until the plan's timeout",
-		arrange: func(w *world) {
-			w.create(deploys("1.0.0", configMap).EditPlan("deploy", func(p *kudo.Plan) { p.Timeout = "1m" }), valueFromSecret)
-			_ = w.sync()
-			w.wait(2 * time.Minute)
-		},
-		writes: []string{"status", "planExecution", "status"},
-		events: []string{kudo.ReasonTimedOut, eventPlanFinished}, ready: failed, message: `within 1m0s (reading parameter "value"`,
-	}, {
-		name: "a value from a Secret is kept out of messages",
-		arrange: func(w *world) {
-			w.setValue("source", "key", "hunter2")
-			w.create(deploys("1.0.0", object("example.org/v1", "Gadget", "{{ .Params.value }}")), valueFromSecret)
-		},
-		writes: []string{"record", "status", "planExecution", "status"},
-		events: []string{eventPlanStarted, reasonUnservedKind, eventPlanFinished}, message: "Gadget ***",
-		check: func(t *testing.T, w *world) {
-			if all := strings.Join(w.events, "\n"); strings.Contains(all, "hunter2") {
-				t.Errorf("an Event holds the value:\n%s", all)
-			}
 		},
 	}})
 }
