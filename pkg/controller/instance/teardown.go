@@ -196,11 +196,30 @@ func (p *pass) dataRemains(ctx context.Context) (bool, error) {
 		if err != nil {
 			return true, fmt.Errorf("listing the Instance's claims: %w", err)
 		}
-		if slices.ContainsFunc(claims.Items, func(c corev1.PersistentVolumeClaim) bool { return c.DeletionTimestamp == nil }) {
-			return true, nil
+		for i := range claims.Items {
+			if stays, err := p.claimStays(ctx, &claims.Items[i]); stays || err != nil {
+				return true, err
+			}
 		}
 	}
 	return false, nil
+}
+
+// claimStays is false also for a claim that goes with a deleted StatefulSet, once the garbage collector gets to it.
+func (p *pass) claimStays(ctx context.Context, claim *corev1.PersistentVolumeClaim) (bool, error) {
+	if claim.DeletionTimestamp != nil {
+		return false, nil
+	}
+	for _, ref := range claim.OwnerReferences {
+		set := kudo.InventoryEntry{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: claim.Namespace, Name: ref.Name, UID: ref.UID}
+		if keyOf(set).GroupKind != statefulSetKind {
+			return true, nil
+		}
+		if _, live, err := p.locateLive(ctx, set); live != nil || err != nil {
+			return true, err
+		}
+	}
+	return len(claim.OwnerReferences) == 0, nil
 }
 
 // release removes the controller's finalizers.

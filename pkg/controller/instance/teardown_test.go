@@ -17,6 +17,16 @@ const released = "finalizers []"
 func TestSyncTearsDown(t *testing.T) {
 	held := strings.Replace(object("example.com/v1", "Widget", "held"), "metadata:\n", "metadata:\n  finalizers: [example.com/hold]\n", 1)
 	generated := testenv.ConfigMap("config", `{{ once "password" (randAlphaNum 20) }}`)
+	set := object("apps/v1", "StatefulSet", "db")
+	addClaim := func(w *world, owners ...metav1.Object) {
+		claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{
+			Namespace: "shop", Name: "data-db-0", Labels: map[string]string{kudo.InstanceLabel: "db"},
+		}}
+		for _, owner := range owners {
+			claim.OwnerReferences = append(claim.OwnerReferences, *metav1.NewControllerRef(owner, statefulSetKind.WithVersion("v1")))
+		}
+		w.must(w.kube.Tracker().Add(claim))
+	}
 	runRows(t, []row{{
 		name:    "objects go in reverse order",
 		arrange: func(w *world) { w.install(deploys("1.0.0", configMap, clusterRole, claim)); w.delete() },
@@ -121,9 +131,23 @@ func TestSyncTearsDown(t *testing.T) {
 		name: "once values stay with a StatefulSet's claims",
 		arrange: func(w *world) {
 			w.install(deploys("1.0.0", generated))
-			w.must(w.kube.Tracker().Add(&corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{
-				Namespace: "shop", Name: "data-db-0", Labels: map[string]string{kudo.InstanceLabel: "db"},
-			}}))
+			addClaim(w)
+			w.delete()
+		},
+		writes: []string{"delete ConfigMap shop/config", released},
+	}, {
+		name: "once values do not stay for a claim that the garbage collector has yet to delete",
+		arrange: func(w *world) {
+			w.install(deploys("1.0.0", generated, set))
+			addClaim(w, w.Get("StatefulSet", "shop/db"))
+			w.delete()
+		},
+		writes: []string{"delete StatefulSet shop/db", "delete ConfigMap shop/config", "delete Secret planwright-once-db", released},
+	}, {
+		name: "once values stay with the claim of a StatefulSet that stays",
+		arrange: func(w *world) {
+			w.install(deploys("1.0.0", generated))
+			addClaim(w, w.put(set))
 			w.delete()
 		},
 		writes: []string{"delete ConfigMap shop/config", released},
