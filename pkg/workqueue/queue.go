@@ -80,6 +80,9 @@ func (q *Queue) AddAfter(key cache.ObjectName, delay time.Duration) { q.queue.Ad
 // Len is how many keys wait for a worker.
 func (q *Queue) Len() int { return q.queue.Len() }
 
+// ResetBackoff has the key's next failure retried as quickly as a first one.
+func (q *Queue) ResetBackoff(key cache.ObjectName) { q.queue.Forget(key) }
+
 // Run syncs keys until ctx is done, and returns once every worker has. Keys that still
 // wait are left: the next start lists everything again.
 func (q *Queue) Run(ctx context.Context, workers int) {

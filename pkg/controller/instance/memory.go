@@ -22,7 +22,8 @@ type memory struct {
 	references []owner.Reference
 	fights     map[objectKey]fight
 	// sources identifies the versions of the parameter sources that were last found unchanged.
-	sources string
+	sources   string
+	milestone milestone
 
 	// These are shared with the informer's handler, under the lock of memories.
 	written *kudo.Instance

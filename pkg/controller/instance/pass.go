@@ -75,7 +75,13 @@ func (c *Controller) sync(ctx context.Context, key cache.ObjectName) error {
 	}
 	p.subscribe(err == nil)
 	p.report()
-	return p.redactError(errors.Join(err, p.save(ctx)))
+	err = errors.Join(err, p.save(ctx))
+	// Errors that did not keep the Instance from getting on must not slow its later steps.
+	if reached := milestoneOf(p.instance); reached != p.memory.milestone {
+		p.memory.milestone = reached
+		c.queue.ResetBackoff(key)
+	}
+	return p.redactError(err)
 }
 
 func (c *Controller) newPass(key cache.ObjectName, cached *kudo.Instance) (*pass, error) {
