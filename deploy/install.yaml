@@ -334,7 +334,7 @@ spec:
               failure:
                 description: |-
                   Failure is the failed run that keeps the Instance from being Ready. It is cleared when
-                  that plan, or one that applies the Instance's maintained objects, completes.
+                  that plan completes, or a plan that makes up for it, such as deploy.
                 properties:
                   message:
                     description: Message says where and why.

@@ -5,6 +5,8 @@ import (
 	"iter"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/render"
 )
@@ -115,6 +117,18 @@ func Runnable(p *render.Plan, run *kudo.PlanStatus) iter.Seq[Position] {
 			}
 		}
 	}
+}
+
+// UnfinishedTasks names the tasks of a plan that a run has not completed.
+func UnfinishedTasks(p kudo.Plan, run kudo.PlanStatus) sets.Set[string] {
+	Lay(&run, p)
+	tasks := sets.New[string]()
+	for at, step := range Steps(&run) {
+		if step.Status != kudo.ExecutionComplete {
+			tasks = tasks.Union(sets.New(p.Phases[at.Phase].Steps[at.Step].Tasks...).Delete(step.CompletedTasks...))
+		}
+	}
+	return tasks
 }
 
 // RollUp derives each phase's state from its steps.

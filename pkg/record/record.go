@@ -57,6 +57,8 @@ type Run struct {
 	Plan *render.Plan `json:"plan,omitempty"`
 	// Maintains says that all that the plan applies is maintained, but for Jobs and Pods.
 	Maintains bool `json:"maintains,omitempty"`
+	// Mends says that the run makes up for the one in status.failure.
+	Mends bool `json:"mends,omitempty"`
 	// Shared lists what another kind of plan applies that a maintaining plan renders too.
 	Shared []string `json:"shared,omitempty"`
 	// Obsolete lists what to prune once the plan has completed.

@@ -66,7 +66,7 @@ func (p *pass) applyObjects(ctx context.Context, task taskRun, objects []render.
 		targets := make([]*target, len(wave))
 		for i, n := range wave {
 			if targets[i], err = p.newTarget(ctx, task, objects[n], task.id.Object(first+n)); err != nil {
-				return nil, err
+				return waits, err
 			}
 		}
 		if err := p.converge(ctx, targets); err != nil {

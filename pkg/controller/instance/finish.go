@@ -68,7 +68,7 @@ func (p *pass) close() {
 	if p.record.Holds(*entry) {
 		recorded = *p.record.Run
 	}
-	p.status.Failure = nextFailure(p.status.Failure, *entry, run.Message, recorded.Maintains)
+	p.status.Failure = nextFailure(p.status.Failure, *entry, run.Message, recorded.Mends)
 	if run.Status == kudo.ExecutionComplete && recorded.Plan != nil {
 		p.status.ConnectionString = recorded.ConnectionString
 		p.status.Profiles = nextProfiles(p.status.Profiles, run.Name, recorded.Plan.Profiles)
@@ -91,8 +91,8 @@ func (p *pass) announceEnd(run *kudo.PlanStatus, took time.Duration) {
 
 // nextFailure says which failed run keeps the Instance from being Ready once another run
 // has ended. A backup that works says nothing about an upgrade that did not.
-func nextFailure(current *kudo.Failure, run kudo.Run, message string, maintains bool) *kudo.Failure {
-	supersedes := current == nil || current.Plan == run.Plan || maintains
+func nextFailure(current *kudo.Failure, run kudo.Run, message string, mends bool) *kudo.Failure {
+	supersedes := current == nil || current.Plan == run.Plan || mends
 	switch {
 	case run.Reason == kudo.ReasonSuperseded, !supersedes, current != nil && run.Trigger == kudo.TriggerOnFailure:
 		return current
@@ -100,6 +100,19 @@ func nextFailure(current *kudo.Failure, run kudo.Run, message string, maintains 
 		return nil
 	}
 	return &kudo.Failure{Plan: run.Plan, Message: message}
+}
+
+// mends reports whether a run, if it completes, makes up for the failed one. After a failed
+// deploy, a parameter's narrow plan does not: what deploy never applied would still be missing.
+func mends(spec *kudo.OperatorVersionSpec, run kudo.Run, status *kudo.InstanceStatus) bool {
+	if status.Failure == nil || !spec.Maintains(run.Plan) {
+		return false
+	}
+	if run.Plan == kudo.DeployPlan || run.Trigger == kudo.TriggerUpgrade || !spec.Maintains(status.Failure.Plan) {
+		return true
+	}
+	unfinished := plan.UnfinishedTasks(spec.Plans[status.Failure.Plan], status.PlanStatus[status.Failure.Plan])
+	return plan.UnfinishedTasks(spec.Plans[run.Plan], kudo.PlanStatus{}).IsSuperset(unfinished)
 }
 
 // nextProfiles says which profiles the Instance's user data stems from once a plan has rendered some.

@@ -125,6 +125,7 @@ func (p *pass) forgetNamesakes() {
 func (p *pass) nextRecord(v version, sources map[string]sourceValue) *record.Record {
 	spec := &v.Version.Spec
 	run := &record.Run{Entry: p.status.History[0], User: p.user(), Maintains: spec.Maintains(p.run.Name)}
+	run.Mends = mends(spec, run.Entry, &p.status)
 	next := &record.Record{
 		Spec: p.spec, Cleanup: spec.HasPlan(kudo.CleanupPlan), Run: run, Once: p.record.Once,
 		Sources: nextBaseline(spec, p.run.Name, plan.ChangedParameters(&p.record.Spec, &p.spec), sources, p.record.Sources),

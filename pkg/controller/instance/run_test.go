@@ -144,6 +144,29 @@ func TestSyncRunsPlans(t *testing.T) {
 		writes: []string{"status", "planExecution", "status"},
 		events: []string{reasonRecordLost, eventPlanFinished}, ready: failed,
 	}, {
+		name: "a narrow plan does not make up for a failed deploy",
+		arrange: func(w *world) {
+			w.install(deploys("1.0.0", configMap, object("example.org/v1", "Gadget", "g")).Plan("update", "task0"))
+			w.set("value", "two")
+		},
+		writes: []string{"record", "apply ConfigMap shop/config", "planExecution", "status"},
+		events: wholeRun, ready: failed, message: "plan deploy failed",
+	}, {
+		name: "one that runs the unfinished tasks does",
+		arrange: func(w *world) {
+			w.install(deploys("1.0.0", clusterRole, `{{ if eq .Params.value "one" }}{apiVersion: example.org/v1, kind: Gadget, metadata: {name: g}}{{ end }}`).Plan("update", "task1"))
+			w.set("value", "two")
+		},
+		writes: []string{"record", "planExecution", "status"}, events: wholeRun, ready: ready,
+	}, {
+		name: "a kind whose CRD is not established is waited for",
+		arrange: func(w *world) {
+			w.create(deploys("1.0.0", object("example.org/v1", "Gadget", "g")+"---\n"+object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "gadgets.example.org")+
+				"spec: {group: example.org, names: {kind: Gadget}, versions: [{name: v1, served: true}]}"))
+		},
+		writes: []string{"record", teardownAdded, "status", "create CustomResourceDefinition gadgets.example.org", "status"},
+		events: []string{eventPlanStarted}, message: "not Established", err: "not served yet",
+	}, {
 		name: "a Toggle that is turned off deletes its object",
 		arrange: func(w *world) {
 			w.install(testenv.Version("app", "1.0.0").Param("on", "true").Toggle("t", "on", testenv.ConfigMap("extra", "x")).Plan("deploy", "t"))

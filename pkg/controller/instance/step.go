@@ -109,7 +109,7 @@ func (p *pass) runStep(ctx context.Context, at plan.Position, checkpoints bool) 
 	case err == nil && len(waits) == 0:
 		step.Status, step.Message, step.CompletedTasks = kudo.ExecutionComplete, "", nil
 		return nil
-	case err == nil:
+	case err == nil, errors.Is(err, errUndiscovered) && len(waits) > 0:
 		step.Status, step.Message = kudo.ExecutionInProgress, p.redact("waiting for "+listed(waits))
 	case !isPassing(err):
 		step.Status, step.Message = kudo.ExecutionError, p.redact(err.Error())
@@ -132,10 +132,10 @@ func (p *pass) runTasks(ctx context.Context, at plan.Position, checkpoints bool)
 			continue
 		}
 		waiting, err := p.runTask(ctx, taskRun{Task: task, id: record.TaskID{Run: p.run.UID, Phase: at.Phase, Step: at.Step, Task: i}, untried: untried})
-		if err != nil {
-			return nil, err
+		if waits = append(waits, waiting...); err != nil {
+			return waits, err
 		}
-		if waits = append(waits, waiting...); len(waiting) > 0 {
+		if len(waiting) > 0 {
 			continue
 		}
 		if step.CompletedTasks = append(step.CompletedTasks, task.Name); checkpoints {

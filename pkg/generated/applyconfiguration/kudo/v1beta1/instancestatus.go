@@ -22,7 +22,7 @@ type InstanceStatusApplyConfiguration struct {
 	// History lists the last 10 runs, newest first, including one that is still going.
 	History []RunApplyConfiguration `json:"history,omitempty"`
 	// Failure is the failed run that keeps the Instance from being Ready. It is cleared when
-	// that plan, or one that applies the Instance's maintained objects, completes.
+	// that plan completes, or a plan that makes up for it, such as deploy.
 	Failure *FailureApplyConfiguration `json:"failure,omitempty"`
 	// Schedules shows when each of spec.schedules is next due.
 	Schedules []ScheduleStatusApplyConfiguration `json:"schedules,omitempty"`
