@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -23,7 +21,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"planwright.dev/planwright/internal/localcluster"
 	"planwright.dev/planwright/pkg/generated/clientset/versioned"
 )
 
@@ -118,25 +115,4 @@ func (c *Client) awaitServed(ctx context.Context, obj *unstructured.Unstructured
 		}
 		return nil
 	})
-}
-
-func (c *Client) installCRDs(ctx context.Context) error {
-	root, err := localcluster.Root()
-	if err != nil {
-		return err
-	}
-	files, err := filepath.Glob(filepath.Join(root, "deploy", "crds", "*.yaml"))
-	if err != nil {
-		return err
-	}
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			return err
-		}
-		if _, err := c.apply(ctx, "", string(text)); err != nil {
-			return fmt.Errorf("apply %s: %w", file, err)
-		}
-	}
-	return nil
 }

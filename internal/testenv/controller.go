@@ -44,7 +44,7 @@ func newController(ctx context.Context, cluster *localcluster.Cluster, options O
 		return nil, err
 	}
 	c := &Controller{usual: !options.WithoutController, defaults: localcluster.ControllerOptions{
-		Kubeconfig: kubeconfig, LogFile: filepath.Join(cluster.Dir, "controller.log"), Flags: options.ControllerFlags,
+		Kubeconfig: kubeconfig, LogFile: filepath.Join(cluster.Dir, "controller.log"),
 	}}
 	return c, c.restore(ctx)
 }

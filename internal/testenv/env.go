@@ -14,10 +14,6 @@ import (
 type Options struct {
 	// WithoutController starts no controller until a test calls Env.Controller.Start. The cluster is then empty.
 	WithoutController bool
-	// ControllerFlags are passed at every start of the controller.
-	ControllerFlags []string
-	// CRDs installs deploy/crds, which is otherwise the controller's job.
-	CRDs bool
 	// WithoutControllerManager starts faster, but has no garbage collection, workloads or edit role.
 	WithoutControllerManager bool
 }
@@ -77,11 +73,6 @@ func Attach(ctx context.Context, cluster *localcluster.Cluster, options Options)
 	e := &Env{Cluster: cluster}
 	if e.Client, err = newClient(cluster.Config, cluster.Kubeconfig); err != nil {
 		return nil, err
-	}
-	if options.CRDs {
-		if err := e.installCRDs(ctx); err != nil {
-			return nil, err
-		}
 	}
 	if e.Controller, err = newController(ctx, cluster, options); err != nil {
 		return nil, err
