@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
+
+	"planwright.dev/planwright/internal/nested"
 )
 
 const (
@@ -92,9 +94,8 @@ func clientFor(client dynamic.Interface, obj *unstructured.Unstructured) dynamic
 }
 
 func established(crd *unstructured.Unstructured) bool {
-	conditions, _, _ := unstructured.NestedSlice(crd.Object, "status", "conditions")
-	for _, item := range conditions {
-		if condition, ok := item.(map[string]any); ok && condition["type"] == "Established" {
+	for _, condition := range nested.Maps(crd.Object, "status", "conditions") {
+		if condition["type"] == "Established" {
 			return condition["status"] == string(metav1.ConditionTrue)
 		}
 	}

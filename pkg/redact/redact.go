@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
 
@@ -123,9 +124,8 @@ func (m *Masker) Text(text string) string {
 // fields, and the annotations in which other tools keep a copy of the object.
 func (m *Masker) Object(object map[string]any) map[string]any {
 	shown := m.value(object).(map[string]any)
-	metadata, _ := shown["metadata"].(map[string]any)
-	delete(metadata, "managedFields")
-	annotations, _ := metadata["annotations"].(map[string]any)
+	delete(nested.Map(shown, "metadata"), "managedFields")
+	annotations := nested.Map(shown, "metadata", "annotations")
 	delete(annotations, corev1.LastAppliedConfigAnnotation)
 	delete(annotations, kudo.LastAppliedAnnotation)
 	if object["kind"] == "Secret" && object["apiVersion"] == "v1" {
@@ -139,7 +139,7 @@ func (m *Masker) Object(object map[string]any) map[string]any {
 func (m *Masker) secretData(secret map[string]any) map[string]any {
 	masked := map[string]any{}
 	for _, field := range []string{"data", "stringData"} {
-		entries, _ := secret[field].(map[string]any)
+		entries := nested.Map(secret, field)
 		for _, key := range slices.Sorted(maps.Keys(entries)) {
 			value := fmt.Sprint(cmp.Or(entries[key], any("")))
 			if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && field == "data" {

@@ -10,6 +10,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"planwright.dev/planwright/internal/nested"
+	"planwright.dev/planwright/pkg/resource"
 )
 
 // Fill returns a copy of the artifact's manifest that holds the file. No error quotes the content.
@@ -25,7 +28,7 @@ func (a Artifact) Fill(content []byte) (map[string]any, error) {
 	}
 
 	manifest := runtime.DeepCopyJSON(a.Object.Manifest)
-	secret, field := kindOf(manifest) == secretKind, "data"
+	secret, field := kindOf(manifest) == resource.SecretKind, "data"
 	if !secret && !a.Env {
 		field = "binaryData"
 	}
@@ -33,7 +36,7 @@ func (a Artifact) Fill(content []byte) (map[string]any, error) {
 		if secret || !a.Env {
 			value = base64.StdEncoding.EncodeToString([]byte(value))
 		}
-		ensureMap(manifest, field)[key] = value
+		nested.EnsureMap(manifest, field)[key] = value
 	}
 	return manifest, nil
 }

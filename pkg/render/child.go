@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/params"
 )
@@ -15,7 +16,7 @@ func (r *renderer) child(spec *kudo.KudoOperatorTaskSpec, at place) ([]Object, e
 	}
 	name := cmp.Or(spec.InstanceName, fitName(r.in.Name+"-"+spec.Package))
 	manifest := newManifest(kudo.SchemeGroupVersion.String(), kudo.InstanceKind.Kind, name)
-	version := ensureMap(manifest, "spec", "operatorVersion")
+	version := nested.EnsureMap(manifest, "spec", "operatorVersion")
 	version["name"] = spec.VersionName()
 	// Dependencies are stored beside the version that needs them.
 	if namespace := r.version.Namespace; namespace != "" && namespace != r.in.Namespace {
@@ -34,7 +35,7 @@ func (r *renderer) child(spec *kudo.KudoOperatorTaskSpec, at place) ([]Object, e
 			if err := r.decoder.keep(len(value)); err != nil {
 				return nil, err
 			}
-			ensureMap(manifest, "spec", "parameters")[name] = value
+			nested.EnsureMap(manifest, "spec", "parameters")[name] = value
 		}
 	}
 	object, err := r.finish(spec.ParameterFile, manifest, ActionApply, at)
@@ -42,6 +43,6 @@ func (r *renderer) child(spec *kudo.KudoOperatorTaskSpec, at place) ([]Object, e
 		return nil, err
 	}
 	// On an Instance, this label names its own operator.
-	mapAt(object.Manifest, "metadata", "labels")[kudo.OperatorLabel] = kudo.LabelValue(spec.Package)
+	nested.Map(object.Manifest, "metadata", "labels")[kudo.OperatorLabel] = kudo.LabelValue(spec.Package)
 	return []Object{object}, nil
 }

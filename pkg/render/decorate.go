@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/resource"
 )
@@ -36,9 +37,9 @@ func (r *renderer) finish(template string, manifest map[string]any, action Actio
 }
 
 func checkName(manifest map[string]any) error {
-	metadata := mapAt(manifest, "metadata")
+	metadata := nested.Map(manifest, "metadata")
 	switch {
-	case textAt(metadata, "name") != "":
+	case nested.String(metadata, "name") != "":
 		return nil
 	case metadata["name"] != nil && metadata["name"] != "":
 		return errors.New("metadata.name must be text; put it in quotes")
@@ -74,8 +75,8 @@ func (r *renderer) decorate(manifest map[string]any, at place) error {
 			return fmt.Errorf("pod template: %w", err)
 		}
 	}
-	if kind := kindOf(manifest); kind.Group == "apps" && kind.Kind == "StatefulSet" {
-		for _, claim := range mapsIn(mapAt(manifest, "spec"), "volumeClaimTemplates") {
+	if kindOf(manifest) == resource.StatefulSetKind {
+		for _, claim := range nested.Maps(nested.Map(manifest, "spec"), "volumeClaimTemplates") {
 			if err := addMetadata(claim, labels, nil); err != nil {
 				return fmt.Errorf("volumeClaimTemplates: %w", err)
 			}
@@ -98,19 +99,19 @@ func podTemplate(manifest map[string]any) map[string]any {
 			return nil
 		}
 		if kind.Kind == "CronJob" {
-			return mapAt(manifest, "spec", "jobTemplate", "spec", "template")
+			return nested.Map(manifest, "spec", "jobTemplate", "spec", "template")
 		}
 	default:
 		return nil
 	}
-	return mapAt(manifest, "spec", "template")
+	return nested.Map(manifest, "spec", "template")
 }
 
 func addMetadata(object, labels, annotations map[string]any) error {
-	if object["metadata"] != nil && mapAt(object, "metadata") == nil {
+	if object["metadata"] != nil && nested.Map(object, "metadata") == nil {
 		return errors.New("metadata must be a map")
 	}
-	metadata := ensureMap(object, "metadata")
+	metadata := nested.EnsureMap(object, "metadata")
 	if err := addText(metadata, "labels", labels); err != nil {
 		return err
 	}
@@ -118,13 +119,13 @@ func addMetadata(object, labels, annotations map[string]any) error {
 }
 
 func addText(metadata map[string]any, field string, added map[string]any) error {
-	if metadata[field] != nil && mapAt(metadata, field) == nil {
+	if metadata[field] != nil && nested.Map(metadata, field) == nil {
 		return fmt.Errorf("metadata.%s must be a map", field)
 	}
 	if len(added) == 0 {
 		return nil
 	}
-	entries := ensureMap(metadata, field)
+	entries := nested.EnsureMap(metadata, field)
 	maps.Copy(entries, added)
 	var wrong []string
 	for key, value := range entries {

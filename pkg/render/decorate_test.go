@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
 
@@ -39,8 +40,8 @@ spec:
   selector: {matchLabels: {app: a}}
   template: {metadata: {labels: {app: a, `+labels+`}, `+pod+`}}
   volumeClaimTemplates: [{metadata: {name: data, labels: {`+labels+`}}}]`)
-	wantYAML(t, mapAt(objects[1].Manifest, "spec"), `jobTemplate: {spec: {template: {metadata: {labels: {`+labels+`}, `+pod+`}}}}`)
-	wantYAML(t, mapAt(objects[2].Manifest, "spec"), `template: {}`)
+	wantYAML(t, nested.Map(objects[1].Manifest, "spec"), `jobTemplate: {spec: {template: {metadata: {labels: {`+labels+`}, `+pod+`}}}}`)
+	wantYAML(t, nested.Map(objects[2].Manifest, "spec"), `template: {}`)
 }
 
 func TestTheLongestInstanceNames(t *testing.T) {
@@ -64,11 +65,11 @@ func TestTheLongestInstanceNames(t *testing.T) {
 		for generated := range strings.FieldsSeq(names([]Object{pipe.Objects[0], pipe.Artifacts[0].Object, pipe.Artifacts[1].Object, child.Objects[0]})) {
 			distinct(generated, validation.IsDNS1123Subdomain(generated))
 		}
-		label := textAt(mapAt(firstManifest(plan), "metadata", "labels"), kudo.InstanceLabel)
+		label := nested.String(nested.Map(firstManifest(plan), "metadata", "labels"), kudo.InstanceLabel)
 		distinct(label, validation.IsValidLabelValue(label))
 	}
 	fits := strings.Repeat("a", 63)
-	if got := mapAt(firstManifest(deploy(t, applying(t, workloads), Input{Name: fits})), "metadata", "labels")[kudo.InstanceLabel]; got != fits {
+	if got := nested.Map(firstManifest(deploy(t, applying(t, workloads), Input{Name: fits})), "metadata", "labels")[kudo.InstanceLabel]; got != fits {
 		t.Errorf("a name that fits became %q", got)
 	}
 }

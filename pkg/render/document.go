@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"planwright.dev/planwright/internal/nested"
 )
 
 // separator is where KUDO cuts a template's output, whatever follows it on the line.
@@ -111,7 +113,7 @@ func appendObjects(documents []document, value any, line int) ([]document, error
 	kind := manifest["kind"].(string)
 	items, hasItems := manifest["items"].([]any)
 	// A custom kind may end in List too, but it has a name.
-	typedList := hasItems && strings.HasSuffix(kind, "List") && mapAt(manifest, "metadata")["name"] == nil
+	typedList := hasItems && strings.HasSuffix(kind, "List") && nested.Map(manifest, "metadata")["name"] == nil
 	if kind != "List" && !typedList {
 		tidy(manifest)
 		return append(documents, document{manifest: manifest, line: line}), nil

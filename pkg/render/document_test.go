@@ -7,6 +7,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"planwright.dev/planwright/internal/nested"
 )
 
 func TestDocuments(t *testing.T) {
@@ -110,11 +112,11 @@ spec:
   containers: [{name: c, env: [{name: E, value: }], args: [a, null], ports: [null]}]
 ---
 {apiVersion: x.io/v1, kind: Custom, metadata: {name: b}, spec: {kept: null}}`), input(nil))).Objects
-	wantYAML(t, mapAt(objects[0].Manifest, "spec"), `containers: [{name: c, env: [{name: E}], args: [a, ""], ports: []}]`)
-	if got := mapAt(objects[0].Manifest, "metadata", "labels")["empty"]; got != "" {
+	wantYAML(t, nested.Map(objects[0].Manifest, "spec"), `containers: [{name: c, env: [{name: E}], args: [a, ""], ports: []}]`)
+	if got := nested.Map(objects[0].Manifest, "metadata", "labels")["empty"]; got != "" {
 		t.Errorf("the empty label is %v", got)
 	}
-	wantYAML(t, mapAt(objects[1].Manifest, "spec"), `kept: null`)
+	wantYAML(t, nested.Map(objects[1].Manifest, "spec"), `kept: null`)
 }
 
 func TestRemovedAPIsAreConverted(t *testing.T) {

@@ -10,7 +10,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/resource"
 	"planwright.dev/planwright/pkg/sandbox"
 )
 
@@ -20,27 +22,27 @@ type Dependency struct{ Kind, Name string }
 // Dependencies returns the inputs of an object's hash, by kind and then name. One
 // that is mounted twice is there twice.
 func Dependencies(manifest map[string]any) []Dependency {
-	pod := mapAt(podTemplate(manifest), "spec")
+	pod := nested.Map(podTemplate(manifest), "spec")
 	var configMaps, secrets []string
-	for _, reference := range mapsIn(pod, "imagePullSecrets") {
-		secrets = append(secrets, textAt(reference, "name"))
+	for _, reference := range nested.Maps(pod, "imagePullSecrets") {
+		secrets = append(secrets, nested.String(reference, "name"))
 	}
-	for _, volume := range mapsIn(pod, "volumes") {
-		if source := mapAt(volume, "configMap"); source != nil {
-			configMaps = append(configMaps, textAt(source, "name"))
+	for _, volume := range nested.Maps(pod, "volumes") {
+		if source := nested.Map(volume, "configMap"); source != nil {
+			configMaps = append(configMaps, nested.String(source, "name"))
 		}
-		if source := mapAt(volume, "secret"); source != nil {
-			secrets = append(secrets, textAt(source, "secretName"))
+		if source := nested.Map(volume, "secret"); source != nil {
+			secrets = append(secrets, nested.String(source, "secretName"))
 		}
 	}
 	slices.Sort(configMaps)
 	slices.Sort(secrets)
 	var dependencies []Dependency
 	for _, name := range configMaps {
-		dependencies = append(dependencies, Dependency{configMapKind.Kind, name})
+		dependencies = append(dependencies, Dependency{resource.ConfigMapKind.Kind, name})
 	}
 	for _, name := range secrets {
-		dependencies = append(dependencies, Dependency{secretKind.Kind, name})
+		dependencies = append(dependencies, Dependency{resource.SecretKind.Kind, name})
 	}
 	return dependencies
 }
@@ -71,7 +73,7 @@ func DependenciesHash(manifest map[string]any, find func(kind, name string) (map
 // SetDependenciesHash puts a hash on the object's pod template, in place. A blank one changes nothing.
 func SetDependenciesHash(manifest map[string]any, hash string) {
 	if pod := podTemplate(manifest); pod != nil && hash != "" {
-		ensureMap(pod, "metadata", "annotations")[kudo.DependenciesHashAnnotation] = hash
+		nested.EnsureMap(pod, "metadata", "annotations")[kudo.DependenciesHashAnnotation] = hash
 	}
 }
 
@@ -85,13 +87,13 @@ func (d Dependency) digest(find func(kind, name string) (map[string]any, error))
 		return digest, err
 	}
 	// An object that KUDO applied says how its template had it, before the server's defaults.
-	if text := textAt(mapAt(object, "metadata", "annotations"), kudo.LastAppliedAnnotation); text != "" {
+	if text := nested.String(nested.Map(object, "metadata", "annotations"), kudo.LastAppliedAnnotation); text != "" {
 		var applied map[string]any
 		if json.Unmarshal([]byte(text), &applied) == nil {
 			object = applied
 		}
 	}
-	if _, skip := mapAt(object, "metadata", "annotations")[kudo.SkipHashAnnotation]; skip {
+	if _, skip := nested.Map(object, "metadata", "annotations")[kudo.SkipHashAnnotation]; skip {
 		return digest, nil
 	}
 	text, err := sandbox.ToYAML(map[string]any{"object": hashed(d.Kind, object)})
@@ -109,16 +111,16 @@ func hashed(kind string, object map[string]any) map[string]any {
 		"ownerReferences":            []any{},
 		"remainingItemCount":         0,
 	}
-	copySet(metadata, mapAt(object, "metadata"), "name", "labels", "deletionTimestamp")
+	copySet(metadata, nested.Map(object, "metadata"), "name", "labels", "deletionTimestamp")
 	kept := map[string]any{"apiVersion": "", "kind": "", "metadata": metadata}
 	binary := "binaryData"
-	if kind == secretKind.Kind {
+	if kind == resource.SecretKind.Kind {
 		binary = "data"
 		copySet(kept, object, "data", "stringData", "type", "immutable")
 	} else {
 		copySet(kept, object, "data", "binaryData", "immutable")
 	}
-	if entries := mapAt(kept, binary); entries != nil {
+	if entries := nested.Map(kept, binary); entries != nil {
 		kept[binary] = canonicalBase64(entries)
 	}
 	return kept

@@ -6,12 +6,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"planwright.dev/planwright/internal/nested"
 )
 
 func among(objects []Object) func(kind, name string) (map[string]any, error) {
 	return func(kind, name string) (map[string]any, error) {
 		for _, object := range objects {
-			if object.Manifest["kind"] == kind && mapAt(object.Manifest, "metadata")["name"] == name {
+			if object.Manifest["kind"] == kind && nested.Map(object.Manifest, "metadata")["name"] == name {
 				return object.Manifest, nil
 			}
 		}
@@ -86,7 +88,7 @@ func TestSetDependenciesHash(t *testing.T) {
 		t.Errorf("pods that mount nothing got a hash:\n%s", diff)
 	}
 	SetDependenciesHash(plain[1].Manifest, "h")
-	wantYAML(t, mapAt(plain[1].Manifest, "spec", "jobTemplate", "spec", "template", "metadata", "annotations"),
+	wantYAML(t, nested.Map(plain[1].Manifest, "spec", "jobTemplate", "spec", "template", "metadata", "annotations"),
 		`{kudo.dev/operator-version: 1.2.0, kudo.dev/dependencies-hash: h}`)
 }
 

@@ -14,44 +14,6 @@ func kindOf(manifest map[string]any) schema.GroupKind {
 	return (&unstructured.Unstructured{Object: manifest}).GroupVersionKind().GroupKind()
 }
 
-// mapAt returns the map at a path, not a copy, or nil.
-func mapAt(m map[string]any, path ...string) map[string]any {
-	for _, key := range path {
-		m, _ = m[key].(map[string]any)
-	}
-	return m
-}
-
-// mapsIn returns the maps in a list field.
-func mapsIn(m map[string]any, key string) []map[string]any {
-	items, _ := m[key].([]any)
-	var found []map[string]any
-	for _, item := range items {
-		if item, ok := item.(map[string]any); ok {
-			found = append(found, item)
-		}
-	}
-	return found
-}
-
-func textAt(m map[string]any, key string) string {
-	text, _ := m[key].(string)
-	return text
-}
-
-// ensureMap returns the map at a path, making it if need be.
-func ensureMap(m map[string]any, path ...string) map[string]any {
-	for _, key := range path {
-		next, _ := m[key].(map[string]any)
-		if next == nil {
-			next = map[string]any{}
-			m[key] = next
-		}
-		m = next
-	}
-	return m
-}
-
 func newManifest(apiVersion, kind, name string) map[string]any {
 	return map[string]any{"apiVersion": apiVersion, "kind": kind, "metadata": map[string]any{"name": name}}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/sandbox"
 )
@@ -110,6 +111,6 @@ func (p *Package) Namespace(template string, in Input) (map[string]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	ensureMap(manifest, "metadata")["name"] = in.Namespace
+	nested.EnsureMap(manifest, "metadata")["name"] = in.Namespace
 	return manifest, nil
 }

@@ -13,7 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/resource"
 )
 
 const (
@@ -71,20 +73,20 @@ func (r *renderer) pipe(task *kudo.Task, at place) ([]Object, []Artifact, error)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := addWaiter(ensureMap(manifest, "spec"), spec.Pipe); err != nil {
+	if err := addWaiter(nested.EnsureMap(manifest, "spec"), spec.Pipe); err != nil {
 		return nil, nil, because(ReasonResourceValidation, fmt.Errorf("template %s: %w", spec.Pod, err))
 	}
-	ensureMap(manifest, "metadata")["name"] = r.pipeName(at, task.Name, "pipepod")
+	nested.EnsureMap(manifest, "metadata")["name"] = r.pipeName(at, task.Name, "pipepod")
 	pod, err := r.finish(spec.Pod, manifest, ActionApply, at)
 	if err != nil {
 		return nil, nil, fmt.Errorf("template %s: %w", spec.Pod, err)
 	}
-	mapAt(pod.Manifest, "metadata", "annotations")[kudo.PipePodAnnotation] = "true"
+	nested.Map(pod.Manifest, "metadata", "annotations")[kudo.PipePodAnnotation] = "true"
 
 	artifacts := make([]Artifact, len(spec.Pipe))
 	for i, pipe := range spec.Pipe {
 		manifest := newManifest("v1", pipe.Kind, r.pipeName(at, task.Name, pipe.Key))
-		if pipe.Kind == secretKind.Kind {
+		if pipe.Kind == resource.SecretKind.Kind {
 			manifest["type"] = string(corev1.SecretTypeOpaque)
 		}
 		artifacts[i] = Artifact{Path: pipePath(pipe), Env: pipe.EnvFile != ""}
@@ -109,7 +111,7 @@ func checkPipe(spec *kudo.PipeTaskSpec) error {
 			return fmt.Errorf("pipe key %q must consist of letters, digits, '_' and '-'", pipe.Key)
 		case (pipe.File == "") == (pipe.EnvFile == ""):
 			return fmt.Errorf("pipe %q needs either file or envFile, and not both", pipe.Key)
-		case pipe.Kind != secretKind.Kind && pipe.Kind != configMapKind.Kind:
+		case pipe.Kind != resource.SecretKind.Kind && pipe.Kind != resource.ConfigMapKind.Kind:
 			return fmt.Errorf("the kind of pipe %q must be Secret or ConfigMap", pipe.Key)
 		case pipe.File != "" && len(validation.IsConfigMapKey(path.Base(pipePath(pipe)))) > 0:
 			return fmt.Errorf("the name of file %q becomes a key, so it must consist of letters, digits, '.', '_' and '-'", pipe.File)
@@ -120,9 +122,9 @@ func checkPipe(spec *kudo.PipeTaskSpec) error {
 
 // addWaiter gives the Pod the container that keeps its files readable once the init container is done.
 func addWaiter(pod map[string]any, pipes []kudo.PipeSpec) error {
-	inits := mapsIn(pod, "initContainers")
-	switch policy := textAt(pod, "restartPolicy"); {
-	case len(mapsIn(pod, "containers")) > 0:
+	inits := nested.Maps(pod, "initContainers")
+	switch policy := nested.String(pod, "restartPolicy"); {
+	case len(nested.Maps(pod, "containers")) > 0:
 		return errors.New("a Pipe's Pod must have no containers: its init container writes the files")
 	case len(inits) != 1:
 		return errors.New("a Pipe's Pod must have exactly one init container")
@@ -134,7 +136,7 @@ func addWaiter(pod map[string]any, pipes []kudo.PipeSpec) error {
 	if err != nil {
 		return err
 	}
-	folder := strings.TrimSuffix(path.Clean(textAt(mount, "mountPath")), "/") + "/"
+	folder := strings.TrimSuffix(path.Clean(nested.String(mount, "mountPath")), "/") + "/"
 	for _, pipe := range pipes {
 		if !strings.HasPrefix(pipePath(pipe), folder) {
 			return fmt.Errorf("file %s must be under %s, where the emptyDir is mounted", pipePath(pipe), folder)
@@ -154,7 +156,7 @@ func addWaiter(pod map[string]any, pipes []kudo.PipeSpec) error {
 	}
 	// As the same user the waiter can read the files, and passes the same Pod Security level.
 	// If only the writer's image says who that is, the waiter has to be root to read them.
-	if mapAt(writer, "securityContext")["runAsUser"] != nil || mapAt(pod, "securityContext")["runAsUser"] != nil {
+	if nested.Map(writer, "securityContext")["runAsUser"] != nil || nested.Map(pod, "securityContext")["runAsUser"] != nil {
 		waiter["securityContext"] = writer["securityContext"]
 	}
 	pod["containers"] = []any{dropNulls(runtime.DeepCopyJSON(waiter), "")}
@@ -163,13 +165,13 @@ func addWaiter(pod map[string]any, pipes []kudo.PipeSpec) error {
 }
 
 func sharedMount(pod, writer map[string]any) (map[string]any, error) {
-	shared := slices.DeleteFunc(mapsIn(pod, "volumes"), func(volume map[string]any) bool { return volume["emptyDir"] == nil })
+	shared := slices.DeleteFunc(nested.Maps(pod, "volumes"), func(volume map[string]any) bool { return volume["emptyDir"] == nil })
 	if len(shared) != 1 {
 		return nil, errors.New("a Pipe's Pod must have exactly one emptyDir volume, to hold the files")
 	}
-	name := textAt(shared[0], "name")
-	for _, mount := range mapsIn(writer, "volumeMounts") {
-		if textAt(mount, "name") == name {
+	name := nested.String(shared[0], "name")
+	for _, mount := range nested.Maps(writer, "volumeMounts") {
+		if nested.String(mount, "name") == name {
 			return mount, nil
 		}
 	}
@@ -193,7 +195,7 @@ func quoteScalars(container map[string]any) {
 			words[i] = quoted(words[i])
 		}
 	}
-	for _, variable := range mapsIn(container, "env") {
+	for _, variable := range nested.Maps(container, "env") {
 		if value, ok := variable["value"]; ok {
 			variable["value"] = quoted(value)
 		}

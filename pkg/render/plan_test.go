@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
 
@@ -75,7 +76,7 @@ tasks: [{name: app, kind: Apply, spec: {resources: [a.yaml]}}]`, texts{"a.yaml":
   list: {{ join " " .Params.LIST }} {{ len .Params.NO_LIST }}
   map: {{ .Params.MAP.k.count }} {{ eq .Params.MAP.k.count 3.0 }} {{ empty .Params.NO_MAP }}`)})
 	plan := deploy(t, ov, input(texts{"GIVEN": "x{{ .Name }}", "BLANKED": "", "UNDECLARED": "x"}))
-	wantYAML(t, mapAt(firstManifest(plan), "data"), `
+	wantYAML(t, nested.Map(firstManifest(plan), "data"), `
 place: db prod pg 1.2.0 17 deploy main all
 text: x{{ .Name }},,d,,string,false
 list: a 2 1000000 0.5 0

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
 
@@ -91,7 +92,7 @@ func wantError(t *testing.T, err error, want string) {
 func names(objects []Object) string {
 	var all []string
 	for _, object := range objects {
-		all = append(all, textAt(mapAt(object.Manifest, "metadata"), "name"))
+		all = append(all, nested.String(nested.Map(object.Manifest, "metadata"), "name"))
 	}
 	return strings.Join(all, " ")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"planwright.dev/planwright/internal/nested"
 	planwright "planwright.dev/planwright/pkg/apis/planwright/v1alpha1"
 )
 
@@ -36,16 +37,16 @@ func TestPipe(t *testing.T) {
 	if want := "db.deploy.main.all.gencert.pipepod db.deploy.main.all.gencert.tlskey db.deploy.main.all.gencert.env"; got != want {
 		t.Errorf("the names are %s", got)
 	}
-	if task.Action != ActionPipe || mapAt(pod, "metadata", "annotations")["kudo.dev/pipepod"] != "true" {
+	if task.Action != ActionPipe || nested.Map(pod, "metadata", "annotations")["kudo.dev/pipepod"] != "true" {
 		t.Errorf("got %+v", task)
 	}
-	wantYAML(t, mapAt(pod, "spec"), `
+	wantYAML(t, nested.Map(pod, "spec"), `
 restartPolicy: OnFailure
 volumes: [{name: shared, emptyDir: {}}]
 initContainers: [{name: init, image: openssl, args: [-days, "365"], volumeMounts: [{name: shared, mountPath: /out}]}]
 containers:
 - {name: waiter, image: busybox, imagePullPolicy: IfNotPresent, command: [/bin/sh, -c], args: ["`+waiterScript+`"], volumeMounts: [{name: shared, mountPath: /out}]}`)
-	wantYAML(t, mapAt(plan.Phases[0].Steps[0].Tasks[1].Objects[0].Manifest, "data"),
+	wantYAML(t, nested.Map(plan.Phases[0].Steps[0].Tasks[1].Objects[0].Manifest, "data"),
 		`{TLS_key: db.deploy.main.all.gencert.tlskey, env: db.deploy.main.all.gencert.env}`)
 }
 
@@ -55,7 +56,7 @@ func TestTheWaiterRunsAsTheWriter(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	waiter := mapsIn(mapAt(firstManifest(plan), "spec"), "containers")[0]
+	waiter := nested.Maps(nested.Map(firstManifest(plan), "spec"), "containers")[0]
 	wantYAML(t, map[string]any{"securityContext": waiter["securityContext"], "resources": waiter["resources"]}, "{"+settings+"}")
 }
 
@@ -99,7 +100,7 @@ func TestFill(t *testing.T) {
 		if err != nil || len(c.artifact.Object.Manifest) != 2 {
 			t.Fatalf("got %v, and the artifact is now %v", err, c.artifact)
 		}
-		wantYAML(t, got, "apiVersion: v1\nkind: "+textAt(got, "kind")+"\n"+c.want)
+		wantYAML(t, got, "apiVersion: v1\nkind: "+nested.String(got, "kind")+"\n"+c.want)
 	}
 	for content, want := range map[string]string{
 		"A=1\n" + secretValue:                   "file /out/f: line 2 is not KEY=VALUE",
@@ -121,8 +122,8 @@ tasks:
 		texts{"zk.yaml": "OWNER: {{ .Name }}\nSIZE: 1000000\nVERSION: 1.10\nP: {{ .Params.P }}"})
 	tasks := deploy(t, ov, input(texts{"P": "[a]"})).Phases[0].Steps[0].Tasks
 	child := tasks[0].Objects[0].Manifest
-	wantYAML(t, mapAt(child, "spec"), `{operatorVersion: {name: zk-3.9-0.3.0}, parameters: {OWNER: db, SIZE: "1000000", VERSION: "1.10", P: "- a\n"}}`)
-	wantYAML(t, mapAt(child, "metadata", "labels"), `{heritage: kudo, kudo.dev/operator: zk, kudo.dev/instance: db}`)
+	wantYAML(t, nested.Map(child, "spec"), `{operatorVersion: {name: zk-3.9-0.3.0}, parameters: {OWNER: db, SIZE: "1000000", VERSION: "1.10", P: "- a\n"}}`)
+	wantYAML(t, nested.Map(child, "metadata", "labels"), `{heritage: kudo, kudo.dev/operator: zk, kudo.dev/instance: db}`)
 	if got := names(append(tasks[0].Objects, tasks[1].Objects...)); got != "db-zk fixed" || child["kind"] != "Instance" {
 		t.Errorf("got %s, of kind %s", got, child["kind"])
 	}
@@ -133,7 +134,7 @@ tasks:
 	}
 
 	ov.Namespace = "catalog"
-	wantYAML(t, mapAt(firstManifest(deploy(t, ov, input(texts{"P": "p"}))), "spec", "operatorVersion"), `{name: zk-3.9-0.3.0, namespace: catalog}`)
+	wantYAML(t, nested.Map(firstManifest(deploy(t, ov, input(texts{"P": "p"}))), "spec", "operatorVersion"), `{name: zk-3.9-0.3.0, namespace: catalog}`)
 }
 
 func nodePool(t *testing.T) *Package {
@@ -170,18 +171,18 @@ func TestUserData(t *testing.T) {
 	for os, want := range map[string]struct{ format, start string }{"ubuntu": {"cloud-config", "#cloud-config\n"}, "flatcar": {"ignition", "{"}} {
 		secret := render(texts{"OS": os})
 		entry := func(key string) string {
-			content, _ := base64.StdEncoding.DecodeString(textAt(mapAt(secret, "data"), key))
+			content, _ := base64.StdEncoding.DecodeString(nested.String(nested.Map(secret, "data"), key))
 			return string(content)
 		}
 		// Cluster API reads value and format. KubeVirt and Metal3 read userData.
 		if entry("format") != want.format || !strings.HasPrefix(entry("value"), want.start) || entry("userData") != entry("value") {
 			t.Errorf("%s: the format is %q, and the value starts %.30q", os, entry("format"), entry("value"))
 		}
-		if labels := mapAt(secret, "metadata", "labels"); secret["type"] != "cluster.x-k8s.io/secret" || labels["cluster.x-k8s.io/cluster-name"] != "edge" {
+		if labels := nested.Map(secret, "metadata", "labels"); secret["type"] != "cluster.x-k8s.io/secret" || labels["cluster.x-k8s.io/cluster-name"] != "edge" {
 			t.Errorf("%s: the type is %v, and the labels are %v", os, secret["type"], labels)
 		}
 	}
-	name := func(given texts) string { return textAt(mapAt(render(given), "metadata"), "name") }
+	name := func(given texts) string { return nested.String(nested.Map(render(given), "metadata"), "name") }
 	first, rotated, upgraded := name(nil), name(texts{"TOKEN": "zzzzzz.0123456789abcdef"}), name(texts{"VERSION": "1.34.2"})
 	if first != rotated || first == upgraded {
 		t.Errorf("the name is %s, with a new token %s, and with a new version %s", first, rotated, upgraded)

@@ -3,8 +3,9 @@ package render
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"planwright.dev/planwright/pkg/resource"
 )
 
 // The fields of built-in kinds that hold only text, in which a null is an empty string.
@@ -27,7 +28,7 @@ func tidy(manifest map[string]any) {
 		switch {
 		case value == nil:
 			delete(manifest, key)
-		case kind == secretKind && key == "data", kind == configMapKind && key == "binaryData":
+		case kind == resource.SecretKind && key == "data", kind == resource.ConfigMapKind && key == "binaryData":
 			// Go keeps a null byte string apart from an empty one, so the dependencies hash does.
 		default:
 			manifest[key] = dropNulls(value, key)
@@ -66,8 +67,3 @@ func dropNulls(value any, field string) any {
 	}
 	return value
 }
-
-var (
-	secretKind    = schema.GroupKind{Kind: "Secret"}
-	configMapKind = schema.GroupKind{Kind: "ConfigMap"}
-)

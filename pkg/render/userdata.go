@@ -9,8 +9,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	planwright "planwright.dev/planwright/pkg/apis/planwright/v1alpha1"
+	"planwright.dev/planwright/pkg/resource"
 	"planwright.dev/planwright/pkg/userdata"
 )
 
@@ -43,16 +45,16 @@ func (r *renderer) userDataTask(task *kudo.Task, at place) ([]Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	manifest := newManifest("v1", secretKind.Kind, secret.name)
+	manifest := newManifest("v1", resource.SecretKind.Kind, secret.name)
 	manifest["type"] = string(userdata.SecretType)
 	for key, value := range secret.labels {
-		ensureMap(manifest, "metadata", "labels")[key] = value
+		nested.EnsureMap(manifest, "metadata", "labels")[key] = value
 	}
 	for key, content := range secret.data {
 		if err := r.decoder.keep(len(content)); err != nil {
 			return nil, err
 		}
-		ensureMap(manifest, "data")[key] = base64.StdEncoding.EncodeToString(content)
+		nested.EnsureMap(manifest, "data")[key] = base64.StdEncoding.EncodeToString(content)
 	}
 	object, err := r.finish(task.Spec.Values, manifest, ActionApply, at)
 	return []Object{object}, err

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"planwright.dev/planwright/internal/nested"
 	"planwright.dev/planwright/internal/wire"
 )
 
@@ -110,7 +111,7 @@ func dropFault(manifest *unstructured.Unstructured, fault string) (warning strin
 			return ""
 		}
 		for _, p := range locate(manifest, written) {
-			list := asList(p.get(manifest.Object))
+			list := nested.AsList(p.get(manifest.Object))
 			if unique := keepLast(list, item[0]); len(unique) < len(list) {
 				p.set(manifest.Object, unique)
 				warning = p.with(item[0]).String() + " is given more than once; the last one is used"
@@ -152,12 +153,12 @@ func keepLast(list []any, duplicate step) []any {
 	var out []any
 	var earlier map[string]any
 	for i, item := range list {
-		if value, ok := asMap(item)["value"].(string); ok && earlier["value"] != nil {
-			asMap(item)["value"] = strings.ReplaceAll(value, "$("+stringAt(earlier, "name")+")", stringAt(earlier, "value"))
+		if value, ok := nested.AsMap(item)["value"].(string); ok && earlier["value"] != nil {
+			nested.AsMap(item)["value"] = strings.ReplaceAll(value, "$("+nested.String(earlier, "name")+")", nested.String(earlier, "value"))
 		}
 		if duplicate.selects(item) {
 			if slices.ContainsFunc(list[i+1:], duplicate.selects) {
-				earlier = asMap(item)
+				earlier = nested.AsMap(item)
 				continue
 			}
 			earlier = nil

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/dynamic"
+
+	"planwright.dev/planwright/internal/nested"
 )
 
 var (
@@ -115,7 +117,7 @@ var dryRunAll = []string{metav1.DryRunAll}
 // validate asks whether a plain create would accept the manifest, were its name
 // free. The server validates before it looks for the name.
 func (c *Client) validate(ctx context.Context, kind Kind, manifest *unstructured.Unstructured) error {
-	fresh := &unstructured.Unstructured{Object: asMap(clone(manifest.Object))}
+	fresh := &unstructured.Unstructured{Object: nested.AsMap(clone(manifest.Object))}
 	fresh.SetUID("")
 	fresh.SetResourceVersion("")
 	_, err := c.resource(kind, fresh.GetNamespace()).Create(ctx, fresh, metav1.CreateOptions{
@@ -145,7 +147,7 @@ func (c *Client) delete(ctx context.Context, kind Kind, namespace, name string, 
 	if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) && strings.Contains(err.Error(), "UID") {
 		return nil
 	}
-	if kind.GroupKind() == secretKind {
+	if kind.GroupKind() == SecretKind {
 		err = withoutAdmissionReason(err)
 	}
 	return fmt.Errorf("deleting %s: %w", Describe(kind.Kind, namespace, name), err)
@@ -153,7 +155,7 @@ func (c *Client) delete(ctx context.Context, kind Kind, namespace, name string, 
 
 // patch sends a JSON merge patch that holds only for this very object.
 func (c *Client) patch(ctx context.Context, kind Kind, obj *unstructured.Unstructured, patch map[string]any, dryRun []string) (*unstructured.Unstructured, error) {
-	ensureMap(patch, "metadata")["uid"] = obj.GetUID()
+	nested.EnsureMap(patch, "metadata")["uid"] = obj.GetUID()
 	body, err := json.Marshal(patch)
 	if err != nil {
 		return nil, err
@@ -163,5 +165,5 @@ func (c *Client) patch(ctx context.Context, kind Kind, obj *unstructured.Unstruc
 }
 
 func annotate(obj *unstructured.Unstructured, key, value string) {
-	ensureMap(obj.Object, "metadata", "annotations")[key] = value
+	nested.EnsureMap(obj.Object, "metadata", "annotations")[key] = value
 }

@@ -6,6 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"planwright.dev/planwright/internal/nested"
 )
 
 // Matches reports whether every rendered field already has its value, so that
@@ -14,7 +16,7 @@ import (
 func Matches(desired, live *unstructured.Unstructured) bool {
 	all := managersOf(live)
 	manifest := expected(normalize(desired), live, all)
-	delete(mapAt(manifest.Object, "metadata"), "ownerReferences")
+	delete(nested.Map(manifest.Object, "metadata"), "ownerReferences")
 	return len(differences(manifest, live, all, func(p path) bool {
 		if n := len(p); n > 2 && (p[n-2].field == "labels" || p[n-2].field == "annotations") && isBookkeeping(p[n-1].field) {
 			return true
@@ -27,7 +29,7 @@ func Matches(desired, live *unstructured.Unstructured) bool {
 // expected turns a normalized manifest into what the live object should hold.
 func expected(manifest, live *unstructured.Unstructured, all managers) *unstructured.Unstructured {
 	for _, key := range perRunAnnotations {
-		delete(mapAt(manifest.Object, "metadata", "annotations"), key)
+		delete(nested.Map(manifest.Object, "metadata", "annotations"), key)
 	}
 	dropTwins(manifest, live, all)
 	dropFaults(manifest, setting(live, DroppedFieldsAnnotation))
@@ -60,7 +62,7 @@ func differences(manifest, live *unstructured.Unstructured, all managers, excuse
 func asStored(manifest *unstructured.Unstructured) map[string]any {
 	gvk := manifest.GroupVersionKind()
 	typed, err := scheme.Scheme.New(gvk)
-	if err != nil && gvk.GroupKind() != crdKind && gvk.Group != "apiregistration.k8s.io" {
+	if err != nil && gvk.GroupKind() != CRDKind && gvk.Group != "apiregistration.k8s.io" {
 		return manifest.Object // A custom resource is stored as it is sent.
 	}
 	if err == nil && runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Object, typed) == nil {
@@ -89,7 +91,7 @@ func (c *comparison) enter(s step, want, got any) {
 func (c *comparison) compare(want, got any) {
 	switch want := want.(type) {
 	case map[string]any:
-		fields := asMap(got)
+		fields := nested.AsMap(got)
 		if fields == nil && (len(want) == 0 || !c.at[len(c.at)-1].isField()) {
 			c.report()
 			return
@@ -98,7 +100,7 @@ func (c *comparison) compare(want, got any) {
 			c.enter(step{field: field}, child, fields[field])
 		}
 	case []any:
-		c.compareLists(want, asList(got))
+		c.compareLists(want, nested.AsList(got))
 	default:
 		if want != got && !c.sameScalar(want, got) {
 			c.report()
@@ -135,7 +137,7 @@ func (c *comparison) listKeys(items []any) []string {
 	if keys := c.managers.listKeys(c.at); keys != nil || len(c.managers) > 0 {
 		return keys
 	}
-	unnamed := func(item any) bool { return stringAt(asMap(item), "name") == "" }
+	unnamed := func(item any) bool { return nested.String(nested.AsMap(item), "name") == "" }
 	if len(items) == 0 || slices.ContainsFunc(items, unnamed) {
 		return nil
 	}
@@ -146,7 +148,7 @@ func (c *comparison) listKeys(items []any) []string {
 func identify(item any, keys []string) step {
 	s := step{keys: map[string]any{}}
 	for _, key := range keys {
-		switch value := asMap(item)[key]; {
+		switch value := nested.AsMap(item)[key]; {
 		case key == "":
 			s.keys[key] = item
 		case value != nil:

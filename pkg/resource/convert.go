@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"planwright.dev/planwright/internal/nested"
 )
 
 // Convert rewrites a manifest of an API that Kubernetes has removed for the
@@ -12,18 +14,18 @@ import (
 // defaults are written out where the new one's differ. Any other manifest is
 // returned as it is. The argument is not modified.
 func Convert(manifest map[string]any) (map[string]any, []string, error) {
-	from, kind := stringAt(manifest, "apiVersion"), stringAt(manifest, "kind")
+	from, kind := nested.String(manifest, "apiVersion"), nested.String(manifest, "kind")
 	next, removed := successors[removedAPI{from, kind}]
 	if !removed {
 		return manifest, nil, nil
 	}
-	c := &conversion{obj: asMap(clone(manifest)), from: from}
+	c := &conversion{obj: nested.AsMap(clone(manifest)), from: from}
 	c.obj["apiVersion"] = next.apiVersion
 	c.warn("%s was removed from Kubernetes, so it is applied as %s", from, next.apiVersion)
 	if next.convert != nil {
 		next.convert(c)
 	}
-	name := Describe(kind, "", stringAt(manifest, "metadata", "name"))
+	name := Describe(kind, "", nested.String(manifest, "metadata", "name"))
 	if c.err != nil {
 		return nil, nil, fmt.Errorf("%s cannot be converted from %s to %s: %w", name, from, next.apiVersion, c.err)
 	}
@@ -115,17 +117,17 @@ func move(from map[string]any, field string, to map[string]any, fields ...string
 
 // convertWorkload writes out the selector and labels that the oldest APIs took from the pod template.
 func convertWorkload(c *conversion) {
-	podLabels := mapAt(c.obj, "spec", "template", "metadata", "labels")
+	podLabels := nested.Map(c.obj, "spec", "template", "metadata", "labels")
 	if c.from == "apps/v1beta2" || len(podLabels) == 0 {
 		return
 	}
-	setDefault(mapAt(c.obj, "spec"), "selector", map[string]any{"matchLabels": clone(podLabels)})
-	setDefault(mapAt(c.obj, "metadata"), "labels", clone(podLabels))
+	setDefault(nested.Map(c.obj, "spec"), "selector", map[string]any{"matchLabels": clone(podLabels)})
+	setDefault(nested.Map(c.obj, "metadata"), "labels", clone(podLabels))
 }
 
 func convertDeployment(c *conversion) {
 	convertWorkload(c)
-	spec := ensureMap(c.obj, "spec")
+	spec := nested.EnsureMap(c.obj, "spec")
 	delete(spec, "rollbackTo")
 	switch c.from {
 	case "apps/v1beta1":
@@ -133,8 +135,8 @@ func convertDeployment(c *conversion) {
 	case "extensions/v1beta1":
 		setDefault(spec, "revisionHistoryLimit", int64(math.MaxInt32))
 		setDefault(spec, "progressDeadlineSeconds", int64(math.MaxInt32))
-		if stringAt(spec, "strategy", "type") != "Recreate" {
-			rollingUpdate := ensureMap(spec, "strategy", "rollingUpdate")
+		if nested.String(spec, "strategy", "type") != "Recreate" {
+			rollingUpdate := nested.EnsureMap(spec, "strategy", "rollingUpdate")
 			setDefault(rollingUpdate, "maxUnavailable", int64(1))
 			setDefault(rollingUpdate, "maxSurge", int64(1))
 		}
@@ -144,24 +146,24 @@ func convertDeployment(c *conversion) {
 // convertOnDeleteWorkload is for the kinds that at first did not roll out changes by default.
 func convertOnDeleteWorkload(c *conversion) {
 	convertWorkload(c)
-	delete(mapAt(c.obj, "spec"), "templateGeneration")
+	delete(nested.Map(c.obj, "spec"), "templateGeneration")
 	if c.from != "apps/v1beta2" {
-		setDefault(ensureMap(c.obj, "spec", "updateStrategy"), "type", "OnDelete")
+		setDefault(nested.EnsureMap(c.obj, "spec", "updateStrategy"), "type", "OnDelete")
 	}
 }
 
 // An empty selector meant no pod, and now means every pod. No selector still means none.
 func convertDisruptionBudget(c *conversion) {
-	spec := mapAt(c.obj, "spec")
-	if isHollow(valueAt(spec, "selector", "matchLabels")) && isHollow(valueAt(spec, "selector", "matchExpressions")) {
+	spec := nested.Map(c.obj, "spec")
+	if isHollow(nested.Value(spec, "selector", "matchLabels")) && isHollow(nested.Value(spec, "selector", "matchExpressions")) {
 		delete(spec, "selector")
 	}
 }
 
 // convertScaleTarget follows a workload to the API that it is converted to.
 func convertScaleTarget(c *conversion) {
-	target := mapAt(c.obj, "spec", "scaleTargetRef")
-	switch stringAt(target, "apiVersion") {
+	target := nested.Map(c.obj, "spec", "scaleTargetRef")
+	switch nested.String(target, "apiVersion") {
 	case "extensions/v1beta1", "apps/v1beta1", "apps/v1beta2":
 		target["apiVersion"] = "apps/v1"
 	}
@@ -169,9 +171,9 @@ func convertScaleTarget(c *conversion) {
 
 func convertAutoscaler(c *conversion) {
 	convertScaleTarget(c)
-	for _, metric := range mapsAt(c.obj, "spec", "metrics") {
+	for _, metric := range nested.Maps(c.obj, "spec", "metrics") {
 		for _, field := range []string{"resource", "containerResource", "pods", "object", "external"} {
-			source := mapAt(metric, field)
+			source := nested.Map(metric, field)
 			if source == nil {
 				continue
 			}
@@ -179,7 +181,7 @@ func convertAutoscaler(c *conversion) {
 			move(source, "metricName", source, "metric", "name")
 			move(source, "selector", source, "metric", "selector")
 			move(source, "metricSelector", source, "metric", "selector")
-			target := ensureMap(source, "target")
+			target := nested.EnsureMap(source, "target")
 			// The last one that is set decides the type.
 			for _, t := range []struct{ old, field, targetType string }{
 				{"targetValue", "value", "Value"},
@@ -197,13 +199,13 @@ func convertAutoscaler(c *conversion) {
 }
 
 func convertIngress(c *conversion) {
-	spec := mapAt(c.obj, "spec")
+	spec := nested.Map(c.obj, "spec")
 	move(spec, "backend", spec, "defaultBackend")
-	convertBackend(mapAt(spec, "defaultBackend"))
-	for _, rule := range mapsAt(spec, "rules") {
-		for _, route := range mapsAt(rule, "http", "paths") {
+	convertBackend(nested.Map(spec, "defaultBackend"))
+	for _, rule := range nested.Maps(spec, "rules") {
+		for _, route := range nested.Maps(rule, "http", "paths") {
 			setDefault(route, "pathType", "ImplementationSpecific")
-			convertBackend(mapAt(route, "backend"))
+			convertBackend(nested.Map(route, "backend"))
 		}
 	}
 }
@@ -218,8 +220,8 @@ func convertBackend(backend map[string]any) {
 }
 
 func convertEndpointSlice(c *conversion) {
-	for _, endpoint := range mapsAt(c.obj, "endpoints") {
-		topology := mapAt(endpoint, "topology")
+	for _, endpoint := range nested.Maps(c.obj, "endpoints") {
+		topology := nested.Map(endpoint, "topology")
 		delete(endpoint, "topology")
 		move(topology, "kubernetes.io/hostname", endpoint, "nodeName")
 		move(topology, "topology.kubernetes.io/zone", endpoint, "zone")
@@ -234,7 +236,7 @@ func convertBinding(c *conversion) {
 	if !strings.HasSuffix(c.from, "/v1alpha1") {
 		return
 	}
-	for _, subject := range mapsAt(c.obj, "subjects") {
+	for _, subject := range nested.Maps(c.obj, "subjects") {
 		delete(subject, "apiVersion")
 		if subject["kind"] == "User" && subject["name"] == "*" {
 			subject["kind"], subject["name"] = "Group", "system:authenticated"
@@ -244,12 +246,12 @@ func convertBinding(c *conversion) {
 
 func convertWebhooks(c *conversion) {
 	uses := map[string]int{}
-	for _, webhook := range mapsAt(c.obj, "webhooks") {
+	for _, webhook := range nested.Maps(c.obj, "webhooks") {
 		setDefault(webhook, "failurePolicy", "Ignore")
 		setDefault(webhook, "matchPolicy", "Exact")
 		setDefault(webhook, "timeoutSeconds", int64(30))
 		setDefault(webhook, "admissionReviewVersions", []any{"v1beta1"})
-		name := stringAt(webhook, "name")
+		name := nested.String(webhook, "name")
 		if effects := webhook["sideEffects"]; effects != "None" && effects != "NoneOnDryRun" {
 			webhook["sideEffects"] = "NoneOnDryRun"
 			c.warn("webhook %s is declared to have no side effects on a dry run, and will be called for one", name)
@@ -262,7 +264,7 @@ func convertWebhooks(c *conversion) {
 }
 
 func convertRuntimeClass(c *conversion) {
-	spec := mapAt(c.obj, "spec")
+	spec := nested.Map(c.obj, "spec")
 	delete(c.obj, "spec")
 	move(spec, "runtimeHandler", c.obj, "handler")
 	move(spec, "overhead", c.obj, "overhead")
@@ -270,15 +272,15 @@ func convertRuntimeClass(c *conversion) {
 }
 
 func convertSigningRequest(c *conversion) {
-	spec := mapAt(c.obj, "spec")
+	spec := nested.Map(c.obj, "spec")
 	setDefault(spec, "usages", []any{"digital signature", "key encipherment"})
-	if signer := stringAt(spec, "signerName"); signer == "" || signer == "kubernetes.io/legacy-unknown" {
+	if signer := nested.String(spec, "signerName"); signer == "" || signer == "kubernetes.io/legacy-unknown" {
 		c.err = errors.New("the legacy signer is gone; set spec.signerName to the signer that is to issue the certificate")
 	}
 }
 
 func convertPriorityLevel(c *conversion) {
-	limited := mapAt(c.obj, "spec", "limited")
+	limited := nested.Map(c.obj, "spec", "limited")
 	move(limited, "assuredConcurrencyShares", limited, "nominalConcurrencyShares")
 	if isZero(limited["nominalConcurrencyShares"]) {
 		delete(limited, "nominalConcurrencyShares") // Zero meant the default, and now means zero.

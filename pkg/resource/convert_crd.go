@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"planwright.dev/planwright/internal/nested"
 )
 
 const (
@@ -14,7 +16,7 @@ const (
 )
 
 func convertCRD(c *conversion) {
-	spec := ensureMap(c.obj, "spec")
+	spec := nested.EnsureMap(c.obj, "spec")
 	setDefault(spec, "scope", "Namespaced")
 	if !isZero(spec["version"]) {
 		setDefault(spec, "versions", []any{map[string]any{"name": spec["version"], "served": true, "storage": true}})
@@ -25,7 +27,7 @@ func convertCRD(c *conversion) {
 	}
 
 	schemas := &schemaConversion{preserve: spec["preserveUnknownFields"] != false}
-	for _, version := range mapsAt(spec, "versions") {
+	for _, version := range nested.Maps(spec, "versions") {
 		setDefault(version, "served", false)
 		setDefault(version, "storage", false)
 		for shared, own := range map[string]string{
@@ -35,10 +37,10 @@ func convertCRD(c *conversion) {
 				setDefault(version, own, clone(spec[shared]))
 			}
 		}
-		for _, column := range mapsAt(version, "additionalPrinterColumns") {
+		for _, column := range nested.Maps(version, "additionalPrinterColumns") {
 			move(column, "JSONPath", column, "jsonPath")
 		}
-		schemas.root(ensureMap(version, "schema", "openAPIV3Schema"))
+		schemas.root(nested.EnsureMap(version, "schema", "openAPIV3Schema"))
 	}
 	for _, field := range []string{"version", "validation", "subresources", "additionalPrinterColumns", "preserveUnknownFields"} {
 		delete(spec, field)
@@ -47,15 +49,15 @@ func convertCRD(c *conversion) {
 		c.warn("%d schema rules have no structural form and are not enforced, the first at %s", len(loosened), loosened[0])
 	}
 
-	if conversion := mapAt(spec, "conversion"); conversion["strategy"] == "Webhook" {
+	if conversion := nested.Map(spec, "conversion"); conversion["strategy"] == "Webhook" {
 		setDefault(conversion, "conversionReviewVersions", []any{"v1beta1"})
 		move(conversion, "conversionReviewVersions", conversion, "webhook", "conversionReviewVersions")
 		move(conversion, "webhookClientConfig", conversion, "webhook", "clientConfig")
 	} else {
 		delete(conversion, "conversionReviewVersions")
 	}
-	if group := "." + stringAt(spec, "group"); strings.HasSuffix(group, ".k8s.io") || strings.HasSuffix(group, ".kubernetes.io") {
-		setDefault(ensureMap(c.obj, "metadata", "annotations"), "api-approved.kubernetes.io", "unapproved, converted from "+c.from)
+	if group := "." + nested.String(spec, "group"); strings.HasSuffix(group, ".k8s.io") || strings.HasSuffix(group, ".kubernetes.io") {
+		setDefault(nested.EnsureMap(c.obj, "metadata", "annotations"), "api-approved.kubernetes.io", "unapproved, converted from "+c.from)
 	}
 }
 
@@ -84,18 +86,18 @@ func (s *schemaConversion) root(node map[string]any) {
 	s.drop(node, "additionalProperties", nil)
 	s.node(node, nil)
 
-	properties := mapAt(node, "properties")
+	properties := nested.Map(node, "properties")
 	for _, field := range []string{"apiVersion", "kind"} {
-		if property := mapAt(properties, field); property != nil {
+		if property := nested.Map(properties, field); property != nil {
 			property["type"] = "string"
 			delete(property, preserveUnknown)
 		}
 	}
 	// Of metadata, only the name may be restricted.
-	if old := mapAt(properties, "metadata"); old != nil {
+	if old := nested.Map(properties, "metadata"); old != nil {
 		metadata := map[string]any{"type": "object"}
 		for _, field := range []string{"name", "generateName"} {
-			move(mapAt(old, "properties"), field, metadata, "properties", field)
+			move(nested.Map(old, "properties"), field, metadata, "properties", field)
 		}
 		s.drop(old, "properties", fieldPath("metadata"))
 		properties["metadata"] = metadata
@@ -106,7 +108,7 @@ func (s *schemaConversion) node(node map[string]any, at path) {
 	for _, keyword := range []string{"$ref", "$schema", "id", "definitions", "dependencies", "patternProperties", "additionalItems", "uniqueItems"} {
 		s.drop(node, keyword, at)
 	}
-	if asMap(node["items"]) == nil {
+	if nested.AsMap(node["items"]) == nil {
 		s.drop(node, "items", at)
 	}
 	if !isHollow(node["properties"]) || node["additionalProperties"] == false {
@@ -115,21 +117,21 @@ func (s *schemaConversion) node(node map[string]any, at path) {
 	s.junctors(node, at)
 	s.setType(node)
 
-	properties := mapAt(node, "properties")
+	properties := nested.Map(node, "properties")
 	for field := range properties {
-		s.node(ensureMap(properties, field), at.with(step{field: field}))
+		s.node(nested.EnsureMap(properties, field), at.with(step{field: field}))
 	}
 	for _, keyword := range []string{"items", "additionalProperties"} {
-		if child := mapAt(node, keyword); child != nil {
+		if child := nested.Map(node, keyword); child != nil {
 			s.node(child, at)
 		}
 	}
 	// The keys of a list must now be required or have a default.
 	optional := func(key any) bool {
-		return !slices.Contains(asList(valueAt(node, "items", "required")), any(text(key))) &&
-			valueAt(node, "items", "properties", text(key), "default") == nil
+		return !slices.Contains(nested.AsList(nested.Value(node, "items", "required")), any(text(key))) &&
+			nested.Value(node, "items", "properties", text(key), "default") == nil
 	}
-	if slices.ContainsFunc(asList(node["x-kubernetes-list-map-keys"]), optional) {
+	if slices.ContainsFunc(nested.AsList(node["x-kubernetes-list-map-keys"]), optional) {
 		s.drop(node, "x-kubernetes-list-map-keys", at)
 		delete(node, "x-kubernetes-list-type")
 	}
@@ -150,9 +152,9 @@ func (s *schemaConversion) setType(node map[string]any) {
 		node[preserveUnknown] = true
 	}
 	if node["type"] == "array" {
-		ensureMap(node, "items")
+		nested.EnsureMap(node, "items")
 	}
-	if node["type"] == "object" && s.preserve && asMap(node["additionalProperties"]) == nil {
+	if node["type"] == "object" && s.preserve && nested.AsMap(node["additionalProperties"]) == nil {
 		delete(node, "additionalProperties")
 		node[preserveUnknown] = true
 	}
@@ -162,10 +164,10 @@ var junctorKeywords = []string{"allOf", "anyOf", "oneOf", "not"}
 
 // branches returns the schemas under one of junctorKeywords.
 func branches(node map[string]any, keyword string) []map[string]any {
-	if branch := mapAt(node, keyword); branch != nil {
+	if branch := nested.Map(node, keyword); branch != nil {
 		return []map[string]any{branch}
 	}
-	return mapsAt(node, keyword)
+	return nested.Maps(node, keyword)
 }
 
 // junctors keeps those of a node's junctors that only restrict values, and
@@ -191,7 +193,7 @@ func (s *schemaConversion) junctors(node map[string]any, at path) {
 func isIntOrString(branches []map[string]any) bool {
 	types := map[string]bool{}
 	for _, branch := range branches {
-		types[stringAt(branch, "type")] = true
+		types[nested.String(branch, "type")] = true
 	}
 	return maps.Equal(types, map[string]bool{"integer": true, "string": true})
 }
@@ -201,7 +203,7 @@ func isIntOrString(branches []map[string]any) bool {
 func restrictsValuesOnly(branch, node map[string]any) bool {
 	delete(branch, "description")
 	delete(branch, "title")
-	if stringAt(branch, "type") == stringAt(node, "type") {
+	if nested.String(branch, "type") == nested.String(node, "type") {
 		delete(branch, "type")
 	}
 	allowed := true
@@ -211,10 +213,10 @@ func restrictsValuesOnly(branch, node map[string]any) bool {
 			keyword == "$ref" || strings.HasPrefix(keyword, "x-kubernetes-"):
 			allowed = false
 		case keyword == "items":
-			allowed = allowed && restrictsValuesOnly(mapAt(branch, keyword), mapAt(node, keyword))
+			allowed = allowed && restrictsValuesOnly(nested.Map(branch, keyword), nested.Map(node, keyword))
 		case keyword == "properties":
-			for field, child := range mapAt(branch, keyword) {
-				allowed = allowed && field != "metadata" && restrictsValuesOnly(asMap(child), mapAt(node, keyword, field))
+			for field, child := range nested.Map(branch, keyword) {
+				allowed = allowed && field != "metadata" && restrictsValuesOnly(nested.AsMap(child), nested.Map(node, keyword, field))
 			}
 		case slices.Contains(junctorKeywords, keyword):
 			for _, inner := range branches(branch, keyword) {
@@ -226,11 +228,11 @@ func restrictsValuesOnly(branch, node map[string]any) bool {
 }
 
 func declare(branch, node map[string]any) {
-	for field, child := range mapAt(branch, "properties") {
-		declare(asMap(child), ensureMap(node, "properties", field))
+	for field, child := range nested.Map(branch, "properties") {
+		declare(nested.AsMap(child), nested.EnsureMap(node, "properties", field))
 	}
-	if items := mapAt(branch, "items"); items != nil {
-		declare(items, ensureMap(node, "items"))
+	if items := nested.Map(branch, "items"); items != nil {
+		declare(items, nested.EnsureMap(node, "items"))
 	}
 	for _, keyword := range junctorKeywords {
 		for _, inner := range branches(branch, keyword) {

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"planwright.dev/planwright/internal/nested"
 )
 
 // A Difference says where a live object has drifted. It holds no values.
@@ -73,8 +75,8 @@ func walkOwned(node fieldSet, at path, want, got any, visit func(at path, node f
 			continue
 		}
 		p, want, got := at.with(s), s.get(want), s.get(got)
-		if got != nil && visit(p, asMap(child), want, got) {
-			walkOwned(asMap(child), p, want, got, visit)
+		if got != nil && visit(p, nested.AsMap(child), want, got) {
+			walkOwned(nested.AsMap(child), p, want, got, visit)
 		}
 	}
 }
@@ -123,8 +125,8 @@ var atomicDefaults = map[string][]any{
 
 // hasExtras reports whether got has a field, at any depth, that want has not.
 func hasExtras(want, got any) bool {
-	for field, value := range asMap(got) {
-		child, rendered := asMap(want)[field]
+	for field, value := range nested.AsMap(got) {
+		child, rendered := nested.AsMap(want)[field]
 		if rendered && hasExtras(child, value) {
 			return true
 		}
@@ -132,8 +134,8 @@ func hasExtras(want, got any) bool {
 			return true
 		}
 	}
-	items := asList(want)
-	for i, item := range asList(got) {
+	items := nested.AsList(want)
+	for i, item := range nested.AsList(got) {
 		if i < len(items) && hasExtras(items[i], item) {
 			return true
 		}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
 
@@ -41,7 +42,7 @@ func failed(format string, args ...any) Health {
 // HealthOf judges a live object: by its ready-when and failed-when annotations
 // if it has them, and otherwise by the rule for its kind.
 func HealthOf(live *unstructured.Unstructured) Health {
-	if valueAt(live.Object, "metadata", "deletionTimestamp") != nil {
+	if nested.Value(live.Object, "metadata", "deletionTimestamp") != nil {
 		return waiting("it is being deleted")
 	}
 	readyWhen, failedWhen := setting(live, kudo.ReadyWhenAnnotation), setting(live, kudo.FailedWhenAnnotation)
@@ -73,16 +74,16 @@ func HealthOf(live *unstructured.Unstructured) Health {
 
 var healthRules = map[schema.GroupKind]func(obj map[string]any) Health{
 	deploymentKind:  observed(deploymentHealth),
-	statefulSetKind: observed(statefulSetHealth),
+	StatefulSetKind: observed(statefulSetHealth),
 	daemonSetKind:   observed(daemonSetHealth),
 	replicaSetKind:  observed(replicaSetHealth),
 	rcKind:          observed(replicaSetHealth),
 	instanceKind:    instanceHealth,
-	jobKind:         jobHealth,
-	podKind:         podHealth,
+	JobKind:         jobHealth,
+	PodKind:         podHealth,
 	serviceKind:     serviceHealth,
-	namespaceKind:   namespaceHealth,
-	crdKind:         crdHealth,
+	NamespaceKind:   namespaceHealth,
+	CRDKind:         crdHealth,
 }
 
 func healthByKind(live *unstructured.Unstructured) Health {
@@ -112,8 +113,8 @@ func healthByKind(live *unstructured.Unstructured) Health {
 
 // isStale reports whether the status says that it describes an earlier spec.
 func isStale(obj map[string]any) bool {
-	generation := intAt(obj, "metadata", "generation")
-	for _, holder := range []map[string]any{mapAt(obj, "status"), conditionOf(obj, "Ready")} {
+	generation := nested.Int(obj, "metadata", "generation")
+	for _, holder := range []map[string]any{nested.Map(obj, "status"), conditionOf(obj, "Ready")} {
 		if seen, ok := holder["observedGeneration"].(int64); ok && seen < generation {
 			return true
 		}
@@ -122,13 +123,13 @@ func isStale(obj map[string]any) bool {
 }
 
 func unobserved(obj map[string]any) Health {
-	return waiting("its controller has not yet seen generation %d", intAt(obj, "metadata", "generation"))
+	return waiting("its controller has not yet seen generation %d", nested.Int(obj, "metadata", "generation"))
 }
 
 // observed applies a rule only to a status that describes the current spec.
 func observed(rule func(map[string]any) Health) func(map[string]any) Health {
 	return func(obj map[string]any) Health {
-		if intAt(obj, "status", "observedGeneration") < max(1, intAt(obj, "metadata", "generation")) {
+		if nested.Int(obj, "status", "observedGeneration") < max(1, nested.Int(obj, "metadata", "generation")) {
 			return unobserved(obj)
 		}
 		return rule(obj)
@@ -139,9 +140,9 @@ func observed(rule func(map[string]any) Health) func(map[string]any) Health {
 type condition map[string]any
 
 func conditionOf(obj map[string]any, conditionType string) condition {
-	for _, item := range asList(valueAt(obj, "status", "conditions")) {
-		if asMap(item)["type"] == conditionType {
-			return asMap(item)
+	for _, item := range nested.AsList(nested.Value(obj, "status", "conditions")) {
+		if nested.AsMap(item)["type"] == conditionType {
+			return nested.AsMap(item)
 		}
 	}
 	return nil
@@ -154,7 +155,7 @@ func (c condition) isFalse() bool { return c["status"] == "False" }
 func (c condition) detail() string {
 	var detail string
 	for _, field := range []string{"reason", "message"} {
-		if value := oneLine(stringAt(c, field)); value != "" {
+		if value := oneLine(nested.String(c, field)); value != "" {
 			detail += ": " + value
 		}
 	}
@@ -174,8 +175,8 @@ func oneLine(s string) string {
 
 func instanceHealth(obj map[string]any) Health {
 	ready := conditionOf(obj, kudo.ConditionReady)
-	generation := intAt(obj, "metadata", "generation")
-	if ready == nil || max(intAt(ready, "observedGeneration"), intAt(obj, "status", "observedGeneration")) < generation || isStale(obj) {
+	generation := nested.Int(obj, "metadata", "generation")
+	if ready == nil || max(nested.Int(ready, "observedGeneration"), nested.Int(obj, "status", "observedGeneration")) < generation || isStale(obj) {
 		return unobserved(obj)
 	}
 	switch reason := ready["reason"]; {
@@ -188,19 +189,19 @@ func instanceHealth(obj map[string]any) Health {
 }
 
 func serviceHealth(obj map[string]any) Health {
-	spec := mapAt(obj, "spec")
+	spec := nested.Map(obj, "spec")
 	switch {
 	case spec["type"] == "ExternalName":
-	case stringAt(spec, "clusterIP") == "":
+	case nested.String(spec, "clusterIP") == "":
 		return waiting("it has no cluster IP yet")
-	case spec["type"] == "LoadBalancer" && isHollow(spec["externalIPs"]) && isHollow(valueAt(obj, "status", "loadBalancer", "ingress")):
+	case spec["type"] == "LoadBalancer" && isHollow(spec["externalIPs"]) && isHollow(nested.Value(obj, "status", "loadBalancer", "ingress")):
 		return waiting("its load balancer has no address yet")
 	}
 	return healthy
 }
 
 func namespaceHealth(obj map[string]any) Health {
-	if stringAt(obj, "status", "phase") != "Active" {
+	if nested.String(obj, "status", "phase") != "Active" {
 		return waiting("it is not Active")
 	}
 	return healthy

@@ -7,21 +7,23 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"planwright.dev/planwright/internal/nested"
 )
 
 func desiredReplicas(obj map[string]any) int64 {
 	if replicasPath.get(obj) == nil {
 		return 1
 	}
-	return intAt(obj, "spec", "replicas")
+	return nested.Int(obj, "spec", "replicas")
 }
 
 // A missed progress deadline is not fatal: the rollout goes on, and a step's
 // timeout decides how long to wait for it.
 func deploymentHealth(obj map[string]any) Health {
-	desired, status := desiredReplicas(obj), mapAt(obj, "status")
-	updated, available := intAt(status, "updatedReplicas"), intAt(status, "availableReplicas")
-	switch old := intAt(status, "replicas") - updated; {
+	desired, status := desiredReplicas(obj), nested.Map(obj, "status")
+	updated, available := nested.Int(status, "updatedReplicas"), nested.Int(status, "availableReplicas")
+	switch old := nested.Int(status, "replicas") - updated; {
 	case updated < desired:
 		return waiting("%d of %d replicas are updated%s", updated, desired, rolloutTrouble(obj))
 	case old > 0:
@@ -44,27 +46,27 @@ func rolloutTrouble(obj map[string]any) string {
 }
 
 func statefulSetHealth(obj map[string]any) Health {
-	desired, status, strategy := desiredReplicas(obj), mapAt(obj, "status"), mapAt(obj, "spec", "updateStrategy")
-	if ready := intAt(status, "readyReplicas"); ready < desired {
+	desired, status, strategy := desiredReplicas(obj), nested.Map(obj, "status"), nested.Map(obj, "spec", "updateStrategy")
+	if ready := nested.Int(status, "readyReplicas"); ready < desired {
 		return waiting("%d of %d replicas are ready", ready, desired)
 	}
-	updated, toUpdate := intAt(status, "updatedReplicas"), desired-intAt(strategy, "rollingUpdate", "partition")
+	updated, toUpdate := nested.Int(status, "updatedReplicas"), desired-nested.Int(strategy, "rollingUpdate", "partition")
 	switch {
 	case strategy["type"] == "OnDelete":
 		// Pods are updated when someone deletes them, which may be a later step.
 	case strategy["rollingUpdate"] != nil && updated < toUpdate,
-		strategy["rollingUpdate"] == nil && stringAt(status, "currentRevision") != stringAt(status, "updateRevision"):
+		strategy["rollingUpdate"] == nil && nested.String(status, "currentRevision") != nested.String(status, "updateRevision"):
 		return waiting("%d of %d replicas are updated", updated, toUpdate)
 	}
 	return healthy
 }
 
 func daemonSetHealth(obj map[string]any) Health {
-	status := mapAt(obj, "status")
-	desired := intAt(status, "desiredNumberScheduled")
-	updated, available := intAt(status, "updatedNumberScheduled"), intAt(status, "numberAvailable")
+	status := nested.Map(obj, "status")
+	desired := nested.Int(status, "desiredNumberScheduled")
+	updated, available := nested.Int(status, "updatedNumberScheduled"), nested.Int(status, "numberAvailable")
 	switch {
-	case updated < desired && stringAt(obj, "spec", "updateStrategy", "type") != "OnDelete":
+	case updated < desired && nested.String(obj, "spec", "updateStrategy", "type") != "OnDelete":
 		return waiting("%d of %d pods are updated", updated, desired)
 	case available < desired:
 		return waiting("%d of %d pods are available", available, desired)
@@ -73,7 +75,7 @@ func daemonSetHealth(obj map[string]any) Health {
 }
 
 func replicaSetHealth(obj map[string]any) Health {
-	if desired, available := desiredReplicas(obj), intAt(obj, "status", "availableReplicas"); available < desired {
+	if desired, available := desiredReplicas(obj), nested.Int(obj, "status", "availableReplicas"); available < desired {
 		return waiting("%d of %d replicas are available%s", available, desired, rolloutTrouble(obj))
 	}
 	return healthy
@@ -83,23 +85,23 @@ func jobHealth(obj map[string]any) Health {
 	if failure := conditionOf(obj, "Failed"); failure.isTrue() {
 		return failed("it failed%s", failure.detail())
 	}
-	succeeded, completions := intAt(obj, "status", "succeeded"), max(1, intAt(obj, "spec", "completions"))
+	succeeded, completions := nested.Int(obj, "status", "succeeded"), max(1, nested.Int(obj, "spec", "completions"))
 	doomed := conditionOf(obj, "FailureTarget")
 	switch {
 	case conditionOf(obj, "Complete").isTrue():
 		return healthy
 	case doomed.isTrue():
 		return waiting("it is stopping its pods%s", doomed.detail())
-	case succeeded >= completions && intAt(obj, "status", "active") == 0:
+	case succeeded >= completions && nested.Int(obj, "status", "active") == 0:
 		return healthy
-	case valueAt(obj, "spec", "suspend") == true:
+	case nested.Value(obj, "spec", "suspend") == true:
 		return waiting("it is suspended")
 	}
 	return waiting("%d of %d completions have succeeded", succeeded, completions)
 }
 
 func podHealth(obj map[string]any) Health {
-	phase := stringAt(obj, "status", "phase")
+	phase := nested.String(obj, "status", "phase")
 	if phase == "Succeeded" || phase == "Running" && conditionOf(obj, "Ready").isTrue() {
 		return healthy
 	}
@@ -120,22 +122,22 @@ func PodTrouble(pod *unstructured.Unstructured) string {
 
 // podTrouble leaves out what a container wrote as it ended, which may be anything.
 func podTrouble(obj map[string]any) string {
-	status := mapAt(obj, "status")
+	status := nested.Map(obj, "status")
 	if status["phase"] == "Failed" && status["reason"] != nil {
 		return condition(status).detail()
 	}
 	if scheduled := conditionOf(obj, "PodScheduled"); scheduled.isFalse() {
 		return scheduled.detail()
 	}
-	containers := append(mapsAt(status, "initContainerStatuses"), mapsAt(status, "containerStatuses")...)
+	containers := append(nested.Maps(status, "initContainerStatuses"), nested.Maps(status, "containerStatuses")...)
 	for _, container := range containers {
-		state := mapAt(container, "state", "waiting")
-		if reason := stringAt(state, "reason"); reason != "" && reason != "ContainerCreating" && reason != "PodInitializing" {
+		state := nested.Map(container, "state", "waiting")
+		if reason := nested.String(state, "reason"); reason != "" && reason != "ContainerCreating" && reason != "PodInitializing" {
 			return condition(state).detail()
 		}
-		if ended := mapAt(container, "state", "terminated"); intAt(ended, "exitCode") != 0 {
+		if ended := nested.Map(container, "state", "terminated"); nested.Int(ended, "exitCode") != 0 {
 			return fmt.Sprintf("%s: container %s exited with code %d",
-				condition{"reason": ended["reason"]}.detail(), stringAt(container, "name"), intAt(ended, "exitCode"))
+				condition{"reason": ended["reason"]}.detail(), nested.String(container, "name"), nested.Int(ended, "exitCode"))
 		}
 	}
 	if ready := conditionOf(obj, "Ready"); status["phase"] == "Running" && ready.isFalse() {
@@ -149,13 +151,13 @@ func SelectsPod(workload, pod *unstructured.Unstructured) bool {
 	if workload.GetNamespace() != pod.GetNamespace() {
 		return false
 	}
-	written := mapAt(workload.Object, "spec", "selector")
+	written := nested.Map(workload.Object, "spec", "selector")
 	switch kindOf(workload) {
-	case podKind:
+	case PodKind:
 		return workload.GetName() == pod.GetName()
 	case rcKind:
 		written = map[string]any{"matchLabels": written}
-	case deploymentKind, statefulSetKind, daemonSetKind, replicaSetKind, jobKind:
+	case deploymentKind, StatefulSetKind, daemonSetKind, replicaSetKind, JobKind:
 	default:
 		return false
 	}

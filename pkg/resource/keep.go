@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
 
@@ -87,7 +88,7 @@ func keptPaths(manifest, live *unstructured.Unstructured, all managers, keepScal
 	if keepScale {
 		paths = append(paths, scaledPaths(live, all)...)
 	}
-	if kindOf(live) == claimKind && !all.stillOurs(claimSizePath, live) {
+	if kindOf(live) == ClaimKind && !all.stillOurs(claimSizePath, live) {
 		// Someone expanded the claim, and that cannot be undone.
 		have, _ := asQuantity(claimSizePath.get(live.Object))
 		if want, ok := asQuantity(claimSizePath.get(manifest.Object)); ok && have.Cmp(want) > 0 {
@@ -133,7 +134,7 @@ func (f fieldSet) leaves(prefix path) []path {
 	var paths []path
 	for member, child := range f {
 		if s, ok := parseMember(member); ok {
-			paths = append(paths, fieldSet(asMap(child)).leaves(prefix.with(s))...)
+			paths = append(paths, fieldSet(nested.AsMap(child)).leaves(prefix.with(s))...)
 		}
 	}
 	return paths

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
 
@@ -22,24 +23,27 @@ type Kind struct {
 	Namespaced bool
 }
 
-// The kinds that need treatment of their own.
+// The kinds that need treatment of their own, here and in other packages.
 var (
-	claimKind       = schema.GroupKind{Kind: "PersistentVolumeClaim"}
-	configMapKind   = schema.GroupKind{Kind: "ConfigMap"}
-	namespaceKind   = schema.GroupKind{Kind: "Namespace"}
-	podKind         = schema.GroupKind{Kind: "Pod"}
+	ClaimKind       = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	ConfigMapKind   = schema.GroupKind{Kind: "ConfigMap"}
+	NamespaceKind   = schema.GroupKind{Kind: "Namespace"}
+	PodKind         = schema.GroupKind{Kind: "Pod"}
+	SecretKind      = schema.GroupKind{Kind: "Secret"}
+	VolumeKind      = schema.GroupKind{Kind: "PersistentVolume"}
+	StatefulSetKind = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
+	JobKind         = schema.GroupKind{Group: "batch", Kind: "Job"}
+	CRDKind         = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+)
+
+var (
 	rcKind          = schema.GroupKind{Kind: "ReplicationController"}
-	secretKind      = schema.GroupKind{Kind: "Secret"}
 	serviceKind     = schema.GroupKind{Kind: "Service"}
-	volumeKind      = schema.GroupKind{Kind: "PersistentVolume"}
 	daemonSetKind   = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
 	deploymentKind  = schema.GroupKind{Group: "apps", Kind: "Deployment"}
 	replicaSetKind  = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
-	statefulSetKind = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
-	jobKind         = schema.GroupKind{Group: "batch", Kind: "Job"}
-	crdKind         = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	clusterRoleKind = schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"}
-	instanceKind    = schema.GroupKind{Group: "kudo.dev", Kind: "Instance"}
+	instanceKind    = kudo.InstanceKind.GroupKind()
 )
 
 func kindOf(obj *unstructured.Unstructured) schema.GroupKind {
@@ -50,7 +54,7 @@ func kindOf(obj *unstructured.Unstructured) schema.GroupKind {
 // binds those by writing to their spec, so nothing is ever removed from it.
 func isStorage(obj *unstructured.Unstructured) bool {
 	kind := kindOf(obj)
-	return kind == claimKind || kind == volumeKind
+	return kind == ClaimKind || kind == VolumeKind
 }
 
 // toleratesAdditions reports whether what kubectl adds to the object stays. A
@@ -84,14 +88,14 @@ func Flag(obj metav1.Object, annotation string) bool {
 // be of a kind whose deletion takes data or other objects along.
 func Replaceable(obj *unstructured.Unstructured) bool {
 	kind := kindOf(obj)
-	return Flag(obj, kudo.ReplaceAnnotation) && !isStorage(obj) && kind != namespaceKind && kind != crdKind
+	return Flag(obj, kudo.ReplaceAnnotation) && !isStorage(obj) && kind != NamespaceKind && kind != CRDKind
 }
 
 // setting returns an annotation's value without the space around it.
 func setting(obj metav1.Object, annotation string) string {
 	if u, ok := obj.(*unstructured.Unstructured); ok {
 		// GetAnnotations would copy them all.
-		return strings.TrimSpace(stringAt(u.Object, "metadata", "annotations", annotation))
+		return strings.TrimSpace(nested.String(u.Object, "metadata", "annotations", annotation))
 	}
 	return strings.TrimSpace(obj.GetAnnotations()[annotation])
 }
@@ -111,7 +115,7 @@ func describe(obj *unstructured.Unstructured) string {
 // CheckAnnotations reports every planwright.dev annotation of a rendered object
 // that cannot be honoured.
 func CheckAnnotations(obj *unstructured.Unstructured) error {
-	annotations := mapAt(obj.Object, "metadata", "annotations")
+	annotations := nested.Map(obj.Object, "metadata", "annotations")
 	var errs []error
 	for _, a := range templateAnnotations {
 		switch value := annotations[a.name].(type) {

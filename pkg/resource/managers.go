@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
+
+	"planwright.dev/planwright/internal/nested"
 )
 
 // FieldManager is the manager that every object is applied under.
@@ -32,7 +34,7 @@ func parseMember(member string) (step, bool) {
 	if kind == "v" {
 		return step{keys: map[string]any{"": value}}, true
 	}
-	return step{keys: asMap(value)}, asMap(value) != nil
+	return step{keys: nested.AsMap(value)}, nested.AsMap(value) != nil
 }
 
 // member returns the key under which the set holds the step, or "".
@@ -58,7 +60,7 @@ func (f fieldSet) member(s step) string {
 
 func (f fieldSet) at(p path) fieldSet {
 	for _, s := range p {
-		f = asMap(f[f.member(s)])
+		f = nested.AsMap(f[f.member(s)])
 	}
 	return f
 }
@@ -68,7 +70,7 @@ func (f fieldSet) isLeaf() bool { return f != nil && len(f) == 0 }
 // owns reports whether the set holds the path, a part of it, or a leaf above it.
 func (f fieldSet) owns(p path) bool {
 	for _, s := range p {
-		if f = asMap(f[f.member(s)]); len(f) == 0 {
+		if f = nested.AsMap(f[f.member(s)]); len(f) == 0 {
 			break
 		}
 	}
@@ -78,7 +80,7 @@ func (f fieldSet) owns(p path) bool {
 // add merges another set into this one.
 func (f fieldSet) add(other fieldSet) {
 	for member, child := range other {
-		mine, theirs := fieldSet(asMap(f[member])), fieldSet(asMap(child))
+		mine, theirs := fieldSet(nested.AsMap(f[member])), fieldSet(nested.AsMap(child))
 		if mine == nil {
 			f[member] = clone(child)
 			continue
@@ -93,7 +95,7 @@ func (f fieldSet) add(other fieldSet) {
 // cut removes the path from the set, and returns a set of just what it removed.
 func (f fieldSet) cut(p path) fieldSet {
 	member := f.member(p[0])
-	child := fieldSet(asMap(f[member]))
+	child := fieldSet(nested.AsMap(f[member]))
 	removed := child
 	if len(p) > 1 && child != nil {
 		removed = child.cut(p[1:])
@@ -110,9 +112,9 @@ func (f fieldSet) cut(p path) fieldSet {
 // A manager is one entry of metadata.managedFields.
 type manager map[string]any
 
-func (m manager) name() string        { return stringAt(m, "manager") }
-func (m manager) subresource() string { return stringAt(m, "subresource") }
-func (m manager) fields() fieldSet    { return mapAt(m, "fieldsV1") }
+func (m manager) name() string        { return nested.String(m, "manager") }
+func (m manager) subresource() string { return nested.String(m, "subresource") }
+func (m manager) fields() fieldSet    { return nested.Map(m, "fieldsV1") }
 
 func (m manager) isOurs() bool {
 	return m.name() == FieldManager && m["operation"] == string(metav1.ManagedFieldsOperationApply) && m.subresource() == ""
@@ -127,10 +129,10 @@ func (m manager) isKubectl() bool {
 type managers []manager
 
 func managersOf(obj *unstructured.Unstructured) managers {
-	entries := asList(valueAt(obj.Object, "metadata", "managedFields"))
+	entries := nested.AsList(nested.Value(obj.Object, "metadata", "managedFields"))
 	all := make(managers, len(entries))
 	for i, entry := range entries {
-		all[i] = asMap(entry)
+		all[i] = nested.AsMap(entry)
 	}
 	return all
 }
@@ -148,10 +150,10 @@ func (ms managers) stillOurs(p path, live *unstructured.Unstructured) bool {
 	for i, s := range p {
 		if node.isLeaf() && i > 0 {
 			// In a schemaless object, a map that lost all of our fields also looks like a leaf.
-			fields := asMap(p[:i].get(live.Object))
+			fields := nested.AsMap(p[:i].get(live.Object))
 			return ms.isAtomic(p[:i]) && (fields == nil || len(fields) > 0)
 		}
-		node = asMap(node[node.member(s)])
+		node = nested.AsMap(node[node.member(s)])
 	}
 	return node != nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
 
@@ -42,13 +43,13 @@ func isBookkeeping(key string) bool {
 // normalize returns a copy of a rendered object as it is compared and applied.
 func normalize(desired *unstructured.Unstructured) *unstructured.Unstructured {
 	kind := kindOf(desired)
-	obj := asMap(withoutNulls(desired.Object, ""))
+	obj := nested.AsMap(withoutNulls(desired.Object, ""))
 	delete(obj, "status")
-	metadata := ensureMap(obj, "metadata")
+	metadata := nested.EnsureMap(obj, "metadata")
 	for _, field := range serverMetadata {
 		delete(metadata, field)
 	}
-	annotations := asMap(metadata["annotations"])
+	annotations := nested.AsMap(metadata["annotations"])
 	for _, key := range []string{AppliedHashAnnotation, DroppedFieldsAnnotation, kudo.LastAppliedAnnotation} {
 		delete(annotations, key)
 	}
@@ -59,9 +60,9 @@ func normalize(desired *unstructured.Unstructured) *unstructured.Unstructured {
 	}
 
 	switch kind {
-	case configMapKind:
+	case ConfigMapKind:
 		blankNulls(obj, desired.Object, "data", "binaryData")
-	case secretKind:
+	case SecretKind:
 		blankNulls(obj, desired.Object, "data", "stringData")
 		encodeStringData(obj)
 	case clusterRoleKind:
@@ -109,9 +110,9 @@ func isPlaceholderBundle(value any) bool { return value == "" || value == "Cg=="
 // blankNulls restores the keys of data maps that a blank parameter left without a value.
 func blankNulls(obj, rendered map[string]any, fields ...string) {
 	for _, field := range fields {
-		for key, value := range mapAt(rendered, field) {
+		for key, value := range nested.Map(rendered, field) {
 			if value == nil || value == "" {
-				mapAt(obj, field)[key] = ""
+				nested.Map(obj, field)[key] = ""
 			}
 		}
 	}
@@ -120,10 +121,10 @@ func blankNulls(obj, rendered map[string]any, fields ...string) {
 // encodeStringData moves stringData into data, where the server tracks each
 // key. What is not a string stays behind for checkManifest to report.
 func encodeStringData(secret map[string]any) {
-	stringData := mapAt(secret, "stringData")
+	stringData := nested.Map(secret, "stringData")
 	for key, value := range stringData {
 		if s, ok := value.(string); ok {
-			ensureMap(secret, "data")[key] = base64.StdEncoding.EncodeToString([]byte(s))
+			nested.EnsureMap(secret, "data")[key] = base64.StdEncoding.EncodeToString([]byte(s))
 			delete(stringData, key)
 		}
 	}
@@ -138,11 +139,11 @@ func checkManifest(manifest *unstructured.Unstructured) error {
 	if manifest.GetName() == "" {
 		return rejectField(manifest, "metadata.name", "is required, as a string; generateName cannot stand in for it")
 	}
-	if kindOf(manifest) != secretKind {
+	if kindOf(manifest) != SecretKind {
 		return nil
 	}
 	for _, field := range []string{"stringData", "data"} {
-		data := mapAt(manifest.Object, field)
+		data := nested.Map(manifest.Object, field)
 		if data == nil && manifest.Object[field] != nil {
 			return rejectField(manifest, field, "must be a map")
 		}
@@ -164,7 +165,7 @@ func checkManifest(manifest *unstructured.Unstructured) error {
 func hashOf(key []byte, manifest *unstructured.Unstructured) string {
 	content := manifest.Object
 	if ignored := ignoredPaths(manifest, manifest); len(ignored) > 0 {
-		content = asMap(clone(content))
+		content = nested.AsMap(clone(content))
 		for _, p := range ignored {
 			p.set(content, nil)
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"planwright.dev/planwright/internal/nested"
 )
 
 // A path leads to one place in an object. A path that a person or the API
@@ -105,7 +107,7 @@ func (s step) selects(item any) bool {
 	}
 	matched := len(s.keys) == 0
 	for key, want := range s.keys {
-		got := asMap(item)[key]
+		got := nested.AsMap(item)[key]
 		switch {
 		case got == nil && key == "protocol" && want != defaultProtocol:
 			return false
@@ -134,10 +136,10 @@ func (s step) position(list []any) int {
 // get returns the child that the step leads to, or nil.
 func (s step) get(parent any) any {
 	if s.isField() {
-		return asMap(parent)[s.field]
+		return nested.AsMap(parent)[s.field]
 	}
-	if i := s.position(asList(parent)); i >= 0 {
-		return asList(parent)[i]
+	if i := s.position(nested.AsList(parent)); i >= 0 {
+		return nested.AsList(parent)[i]
 	}
 	return nil
 }
@@ -159,7 +161,7 @@ func (p path) set(parent, value any) any {
 	s := p[0]
 	child := p[1:].set(s.get(parent), value)
 	if s.isField() {
-		m := asMap(parent)
+		m := nested.AsMap(parent)
 		switch {
 		case child == nil:
 			delete(m, s.field)
@@ -170,7 +172,7 @@ func (p path) set(parent, value any) any {
 		}
 		return parent
 	}
-	list := asList(parent)
+	list := nested.AsList(parent)
 	switch i := s.position(list); {
 	case i >= 0 && child == nil:
 		return slices.Delete(list, i, i+1)
@@ -199,12 +201,12 @@ func (p path) expand(value any) []path {
 		}
 	}
 	first := p[0]
-	for i, item := range asList(value) {
+	for i, item := range nested.AsList(value) {
 		if s, ok := first.picks(i, item); ok {
 			follow(s, item, p[1:])
 		}
 	}
-	m := asMap(value)
+	m := nested.AsMap(value)
 	if first.keys != nil && len(first.keys) == 0 {
 		for _, key := range slices.Sorted(maps.Keys(m)) {
 			follow(step{field: key}, m[key], p[1:])
@@ -227,7 +229,7 @@ func (s step) picks(i int, item any) (step, bool) {
 		return s, s.selects(item)
 	}
 	exact := step{index: i, byIndex: true}
-	name := stringAt(asMap(item), "name")
+	name := nested.String(nested.AsMap(item), "name")
 	if name != "" {
 		exact = step{keys: map[string]any{"name": name}}
 	}

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"planwright.dev/planwright/internal/nested"
 	"planwright.dev/planwright/pkg/redact"
 )
 
@@ -186,12 +187,12 @@ func withoutValue(cause string) string {
 // scrub removes a Secret's values, plain and encoded, from a message. An
 // admission webhook or policy may have put them there.
 func scrub(message string, manifest *unstructured.Unstructured, stored ...*unstructured.Unstructured) string {
-	if kindOf(manifest) != secretKind {
+	if kindOf(manifest) != SecretKind {
 		return message
 	}
 	var values []string
 	for _, secret := range append([]*unstructured.Unstructured{manifest}, stored...) {
-		for _, value := range mapAt(secret.Object, "data") {
+		for _, value := range nested.Map(secret.Object, "data") {
 			decoded, _ := base64.StdEncoding.DecodeString(text(value)) // checkManifest or the server has vouched for it.
 			values = append(values, string(decoded))
 		}
@@ -223,11 +224,11 @@ func saysImmutable(err error) bool {
 
 // mutableSpec lists what may change in the kinds whose refusals blame all of spec.
 var mutableSpec = map[string][]string{
-	statefulSetKind.Kind: {
+	StatefulSetKind.Kind: {
 		"replicas", "ordinals", "template", "updateStrategy", "revisionHistoryLimit",
 		"persistentVolumeClaimRetentionPolicy", "minReadySeconds",
 	},
-	claimKind.Kind: {"volumeAttributesClassName"},
+	ClaimKind.Kind: {"volumeAttributesClassName"},
 }
 
 // immutable describes a refused change by the fields that it would have changed.

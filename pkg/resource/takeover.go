@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
 
@@ -23,7 +24,7 @@ type takeover struct {
 func newTakeover(live *unstructured.Unstructured) *takeover {
 	t := &takeover{managers: managersOf(live), taken: fieldSet{}, parked: fieldSet{}}
 	for i, m := range t.managers {
-		t.managers[i] = asMap(clone(map[string]any(m)))
+		t.managers[i] = nested.AsMap(clone(map[string]any(m)))
 	}
 	return t
 }
@@ -59,7 +60,7 @@ func (t *takeover) takeFromAll(fields ...string) {
 	}
 	node := map[string]any(t.taken)
 	for _, field := range fields {
-		node = ensureMap(node, "f:"+field)
+		node = nested.EnsureMap(node, "f:"+field)
 	}
 }
 
@@ -80,7 +81,7 @@ func (t *takeover) result(apiVersion string) managers {
 			out = append(out, m)
 		}
 	}
-	fieldSet(ensureMap(ours, "fieldsV1")).add(t.taken)
+	fieldSet(nested.EnsureMap(ours, "fieldsV1")).add(t.taken)
 	return append(out, ours)
 }
 
@@ -159,13 +160,13 @@ func abandonedRollingUpdate(manifest, live *unstructured.Unstructured) string {
 	switch kindOf(live) {
 	case deploymentKind:
 		field = "strategy"
-	case statefulSetKind, daemonSetKind:
+	case StatefulSetKind, daemonSetKind:
 	default:
 		return ""
 	}
-	wanted := mapAt(manifest.Object, "spec", field)
+	wanted := nested.Map(manifest.Object, "spec", field)
 	if isZero(wanted["type"]) || wanted["type"] == "RollingUpdate" || wanted["rollingUpdate"] != nil ||
-		valueAt(live.Object, "spec", field, "rollingUpdate") == nil {
+		nested.Value(live.Object, "spec", field, "rollingUpdate") == nil {
 		return ""
 	}
 	return field

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"planwright.dev/planwright/internal/nested"
 )
 
 // Twins are list items with the same key, such as two env entries of one name.
@@ -20,7 +22,7 @@ func twins(m manager, manifest, live *unstructured.Unstructured) []path {
 			return want != nil
 		}
 		selected := func(obj *unstructured.Unstructured) []any {
-			return slices.DeleteFunc(slices.Clone(asList(list.get(obj.Object))), func(v any) bool { return !item.selects(v) })
+			return slices.DeleteFunc(slices.Clone(nested.AsList(list.get(obj.Object))), func(v any) bool { return !item.selects(v) })
 		}
 		if stored := selected(live); len(stored) > 1 && slices.EqualFunc(selected(manifest), stored, sameItem) {
 			paths = append(paths, at)

@@ -9,6 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"planwright.dev/planwright/internal/nested"
 )
 
 // Update is a plan's write to the object that live is a copy of; it fails with
@@ -49,9 +51,9 @@ func (c *Client) Mark(ctx context.Context, kind Kind, desired, live *unstructure
 	metadata := map[string]any{"resourceVersion": live.GetResourceVersion(), "ownerReferences": append(others, owners...)}
 	manifest := normalize(desired)
 	for _, field := range []string{"labels", "annotations"} {
-		for key, value := range mapAt(manifest.Object, "metadata", field) {
+		for key, value := range nested.Map(manifest.Object, "metadata", field) {
 			if isBookkeeping(key) {
-				ensureMap(metadata, field)[key] = value
+				nested.EnsureMap(metadata, field)[key] = value
 			}
 		}
 	}

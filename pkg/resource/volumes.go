@@ -12,10 +12,12 @@ import (
 	apiresource "k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"planwright.dev/planwright/internal/nested"
 )
 
 var claims = Kind{
-	GroupVersionKind: claimKind.WithVersion("v1"),
+	GroupVersionKind: ClaimKind.WithVersion("v1"),
 	Resource:         corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims"),
 	Namespaced:       true,
 }
@@ -79,19 +81,19 @@ func (c *Client) WouldGrowVolumes(ctx context.Context, kind Kind, desired, live 
 }
 
 func claimTemplates(set *unstructured.Unstructured) []map[string]any {
-	return mapsAt(set.Object, "spec", "volumeClaimTemplates")
+	return nested.Maps(set.Object, "spec", "volumeClaimTemplates")
 }
 
 // growthsOf compares the sizes of the claim templates that both objects have.
 func growthsOf(desired, live *unstructured.Unstructured) ([]growth, error) {
-	if kindOf(live) != statefulSetKind {
+	if kindOf(live) != StatefulSetKind {
 		return nil, nil
 	}
 	var growths []growth
 	current := claimTemplates(live)
 	for i, template := range claimTemplates(desired) {
-		name := stringAt(template, "metadata", "name")
-		if i >= len(current) || name != stringAt(current[i], "metadata", "name") {
+		name := nested.String(template, "metadata", "name")
+		if i >= len(current) || name != nested.String(current[i], "metadata", "name") {
 			return nil, nil
 		}
 		want, ok := asQuantity(claimSizePath.get(template))
@@ -138,7 +140,7 @@ func (c *Client) claimsOf(ctx context.Context, set *unstructured.Unstructured) (
 	}
 	found := map[string][]*unstructured.Unstructured{}
 	for _, template := range claimTemplates(set) {
-		name := stringAt(template, "metadata", "name")
+		name := nested.String(template, "metadata", "name")
 		for i := range list.Items {
 			ordinal, ok := strings.CutPrefix(list.Items[i].GetName(), name+"-"+set.GetName()+"-")
 			if _, err := strconv.ParseUint(ordinal, 10, 32); ok && err == nil {
@@ -153,15 +155,15 @@ func (c *Client) expand(ctx context.Context, set, claim *unstructured.Unstructur
 	if have, _ := asQuantity(claimSizePath.get(claim.Object)); have.Cmp(g.size) >= 0 || claim.GetDeletionTimestamp() != nil {
 		return nil
 	}
-	_, err := c.patch(ctx, claims, claim, asMap(claimSizePath.set(nil, g.size.String())), dryRun)
+	_, err := c.patch(ctx, claims, claim, nested.AsMap(claimSizePath.set(nil, g.size.String())), dryRun)
 	if !isPermanent(err) {
 		return classify(err, claim)
 	}
 	_, reason := problemsOf(err, claim)
-	if phase := stringAt(claim.Object, "status", "phase"); phase != string(corev1.ClaimBound) {
+	if phase := nested.String(claim.Object, "status", "phase"); phase != string(corev1.ClaimBound) {
 		reason = "it is " + phase + ", and only a bound claim can be expanded"
 	} else if strings.Contains(reason, "must support resize") {
-		reason = fmt.Sprintf("its StorageClass %q does not have allowVolumeExpansion", stringAt(claim.Object, "spec", "storageClassName"))
+		reason = fmt.Sprintf("its StorageClass %q does not have allowVolumeExpansion", nested.String(claim.Object, "spec", "storageClassName"))
 	}
 	return &Rejection{
 		Fields: []string{g.field.String()},
@@ -172,12 +174,12 @@ func (c *Client) expand(ctx context.Context, set, claim *unstructured.Unstructur
 // RetainClaims makes sure that deleting a StatefulSet leaves its claims. It
 // makes no request for any other object.
 func (c *Client) RetainClaims(ctx context.Context, kind Kind, live *unstructured.Unstructured) error {
-	if kind.GroupKind() != statefulSetKind || len(claimTemplates(live)) == 0 {
+	if kind.GroupKind() != StatefulSetKind || len(claimTemplates(live)) == 0 {
 		return nil
 	}
 	whenDeleted := fieldPath("spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
 	if whenDeleted.get(live.Object) == "Delete" {
-		if _, err := c.patch(ctx, kind, live, asMap(whenDeleted.set(nil, "Retain")), nil); err != nil {
+		if _, err := c.patch(ctx, kind, live, nested.AsMap(whenDeleted.set(nil, "Retain")), nil); err != nil {
 			return classify(err, live)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"planwright.dev/planwright/internal/cli/output"
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/owner"
 	"planwright.dev/planwright/pkg/resource"
@@ -108,11 +109,11 @@ func essence(object *unstructured.Unstructured) map[string]any {
 	}
 	fields := object.DeepCopy().Object
 	delete(fields, "status")
-	metadata, _ := fields["metadata"].(map[string]any)
+	metadata := nested.Map(fields, "metadata")
 	for _, field := range bookkeepingFields {
 		delete(metadata, field)
 	}
-	annotations, _ := metadata["annotations"].(map[string]any)
+	annotations := nested.Map(metadata, "annotations")
 	for _, key := range bookkeepingAnnotations {
 		delete(annotations, key)
 	}
