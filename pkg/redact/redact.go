@@ -43,8 +43,9 @@ func linesOf(value string) []string {
 	return lines
 }
 
-// newReplacer replaces each text with its mask. Of two that start at one place, it takes the longer.
-func newReplacer(masks map[string]string) *strings.Replacer {
+// NewReplacer replaces each text with its mask. Of two that start at one place, it takes the longer.
+// It leaves texts alone that are short enough to occur by chance.
+func NewReplacer(masks map[string]string) *strings.Replacer {
 	var pairs []string
 	for _, text := range slices.SortedFunc(maps.Keys(masks), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }) {
 		if len(text) >= shortestWithinText {
@@ -52,6 +53,24 @@ func newReplacer(masks map[string]string) *strings.Replacer {
 		}
 	}
 	return strings.NewReplacer(pairs...)
+}
+
+// Leaves returns the scalars in a value that may be a list or a map, at any depth.
+func Leaves(value any) []any {
+	var leaves []any
+	switch v := value.(type) {
+	case map[string]any:
+		for _, item := range v {
+			leaves = append(leaves, Leaves(item)...)
+		}
+	case []any:
+		for _, item := range v {
+			leaves = append(leaves, Leaves(item)...)
+		}
+	default:
+		return []any{v}
+	}
+	return leaves
 }
 
 // Message replaces each of the values in a message with a mask.
@@ -70,7 +89,7 @@ func Message(message, mask string, values []string) string {
 			}
 		}
 	}
-	return newReplacer(masks).Replace(message)
+	return NewReplacer(masks).Replace(message)
 }
 
 // Masker hides every value of a Secret, and a set of known values anywhere else. Each value becomes a
@@ -99,7 +118,7 @@ func New(values ...string) *Masker {
 			m.known[line] = m.mask(line)
 		}
 	}
-	m.replacer = newReplacer(m.known)
+	m.replacer = NewReplacer(m.known)
 	return m
 }
 

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,6 +8,7 @@ import (
 	"strings"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
+	"planwright.dev/planwright/pkg/redact"
 	"planwright.dev/planwright/pkg/sandbox"
 )
 
@@ -69,11 +69,7 @@ func withFloats(value any) any {
 	return value
 }
 
-const (
-	// shortestSecret keeps values such as 1 and on from being masked inside every word.
-	shortestSecret  = 4
-	maxFailureBytes = 1024
-)
+const maxFailureBytes = 1024
 
 // mask hides the Instance's values in the message that a template gave to `fail`.
 func (r *renderer) mask(err error) error {
@@ -89,35 +85,15 @@ func (r *renderer) mask(err error) error {
 			quoted := fmt.Sprintf("%q", value)
 			labels[value], labels[quoted[1:len(quoted)-1]] = label, label
 			if p := r.parameters[name]; p != nil && (p.Type == kudo.ArrayType || p.Type == kudo.MapType) {
-				labelLeaves(r.params[name], label, labels)
+				for _, leaf := range redact.Leaves(r.params[name]) {
+					labels[fmt.Sprint(leaf)] = label
+				}
 			}
 		}
 	}
-	var pairs []string
-	// Longest first, since one value may be the start of another.
-	for _, value := range slices.SortedFunc(maps.Keys(labels), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-		if len(value) >= shortestSecret {
-			pairs = append(pairs, value, labels[value])
-		}
-	}
-	message := strings.NewReplacer(pairs...).Replace(string(failure))
+	message := redact.NewReplacer(labels).Replace(string(failure))
 	if len(message) > maxFailureBytes {
 		message = strings.ToValidUTF8(message[:maxFailureBytes], "") + "..."
 	}
 	return &sandbox.Error{Template: fault.Template, Line: fault.Line, Message: message}
-}
-
-func labelLeaves(value any, label string, labels map[string]string) {
-	switch v := value.(type) {
-	case map[string]any:
-		for _, item := range v {
-			labelLeaves(item, label, labels)
-		}
-	case []any:
-		for _, item := range v {
-			labelLeaves(item, label, labels)
-		}
-	default:
-		labels[fmt.Sprint(v)] = label
-	}
 }

@@ -94,7 +94,7 @@ func renderFiles(config planwright.ProfileConfig, values *Values) ([]file, error
 		}
 		content, err := e.execute(f.Path)
 		if err != nil {
-			return nil, redact(err, values)
+			return nil, withoutSecrets(err, values)
 		}
 		if size += len(content); size > MaxBytes {
 			return nil, fmt.Errorf("the files up to %s are %d bytes, and a Secret has room for %d", f.Path, size, MaxBytes)
