@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"planwright.dev/planwright/internal/cli/env"
-	"planwright.dev/planwright/internal/cli/output"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	kudoclient "planwright.dev/planwright/pkg/generated/clientset/versioned/typed/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/resource"
@@ -96,11 +95,6 @@ func (s *Session) Hint(verb, instance string, flags ...string) string {
 // Printf prints one line of the command's result.
 func (s *Session) Printf(format string, args ...any) {
 	fmt.Fprintf(s.Env.Out, format+"\n", args...)
-}
-
-// Warnf prints one line to the error stream, in the form of the server's warnings.
-func (s *Session) Warnf(format string, args ...any) {
-	fmt.Fprintln(s.Env.ErrOut, "Warning:", output.Line(fmt.Sprintf(format, args...)))
 }
 
 // DryRun is the value of a request's dryRun option.

@@ -8,6 +8,7 @@ package env
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -23,6 +24,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/homedir"
 
+	"planwright.dev/planwright/internal/cli/output"
 	"planwright.dev/planwright/internal/version"
 	"planwright.dev/planwright/internal/wire"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
@@ -68,6 +70,11 @@ func (e *Env) AddFlags(flags *pflag.FlagSet) {
 	e.Flags.AddFlags(flags)
 	flags.StringVar(&e.HomeDir, "home", e.HomeDir, "Folder that holds the list of repositories (default $KUDO_HOME, else ~/.kudo)")
 	flags.BoolVar(&e.ValidateInstall, "validate-install", true, "Check that the cluster serves Planwright's API before using it")
+}
+
+// Warnf prints one line to the error stream, in the form of the server's warnings.
+func (e *Env) Warnf(format string, args ...any) {
+	fmt.Fprintln(e.ErrOut, "Warning:", output.Line(fmt.Sprintf(format, args...)))
 }
 
 // Home is the folder of the user's settings. It is KUDO's, so that a list of repositories carries over.

@@ -141,7 +141,7 @@ func (o *options) run(ctx context.Context, e *env.Env) error {
 		return o.printOffline(e)
 	}
 	if namespace := *e.Flags.Namespace; namespace != "" && namespace != deploy.Namespace {
-		fmt.Fprintf(e.ErrOut, "Warning: --namespace has no effect here; the controller's namespace is always %s\n", deploy.Namespace)
+		e.Warnf("--namespace has no effect here; the controller's namespace is always %s", deploy.Namespace)
 	}
 	if _, err := e.Kube(); err != nil {
 		return err
@@ -179,7 +179,7 @@ func (o *options) printOffline(e *env.Env) error {
 		return errors.New("--version needs the installed image's name, and --dry-run -o contacts no cluster; use --image")
 	}
 	if o.controller.Image == "" && !o.crdOnly {
-		fmt.Fprintf(e.ErrOut, "Warning: the manifests name the placeholder %s; give your own image with --image\n", deploy.PlaceholderImage)
+		e.Warnf("the manifests name the placeholder %s; give your own image with --image", deploy.PlaceholderImage)
 	}
 	return o.print(e.Out)
 }
@@ -213,8 +213,4 @@ type session struct {
 
 func (s *session) say(format string, args ...any) {
 	fmt.Fprintln(s.log, output.Line(fmt.Sprintf(format, args...)))
-}
-
-func (s *session) warn(format string, args ...any) {
-	fmt.Fprintln(s.env.ErrOut, "Warning:", output.Line(fmt.Sprintf(format, args...)))
 }

@@ -94,9 +94,9 @@ func (s *session) finish(ctx context.Context, found survey) error {
 	case err != nil || len(orphans) == 0:
 		return err
 	case !s.replaceKUDO:
-		s.warn("%s; pass --replace-kudo to adopt them", notAdopted(orphans))
+		s.env.Warnf("%s; pass --replace-kudo to adopt them", notAdopted(orphans))
 	case !served:
-		s.warn("%s; start the controller with --webhook-url, and run this command again", notAdopted(orphans))
+		s.env.Warnf("%s; start the controller with --webhook-url, and run this command again", notAdopted(orphans))
 	default:
 		return s.adoptAll(ctx, orphans)
 	}

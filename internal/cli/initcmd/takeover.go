@@ -67,7 +67,7 @@ func (s *session) orphans(ctx context.Context) ([]kudo.Instance, error) {
 		case ranUnderKUDO(&instance):
 			orphans = append(orphans, instance)
 		case s.replaceKUDO:
-			s.warn("Instance %s/%s is left alone, since KUDO never ran it; it runs as whoever next edits its spec", instance.Namespace, instance.Name)
+			s.env.Warnf("Instance %s/%s is left alone, since KUDO never ran it; it runs as whoever next edits its spec", instance.Namespace, instance.Name)
 		}
 	}
 	return orphans, nil
@@ -119,7 +119,7 @@ func (s *session) adopt(ctx context.Context, instance *kudo.Instance) error {
 	}
 	s.say("Adopted Instance %s/%s for %s, with driftPolicy Report.", instance.Namespace, instance.Name, adopted.Spec.RequestedBy.Name)
 	if scheduled := instance.Spec.PlanExecution; neverStarted(instance) && adopted.Spec.PlanExecution.UID != scheduled.UID {
-		s.warn("KUDO had not started plan %q of Instance %s/%s; to run it, use '%[4]s plan trigger -n %[2]s --instance %[3]s --name %[1]s'",
+		s.env.Warnf("KUDO had not started plan %q of Instance %s/%s; to run it, use '%[4]s plan trigger -n %[2]s --instance %[3]s --name %[1]s'",
 			scheduled.PlanName, instance.Namespace, instance.Name, s.env.Name)
 	}
 	return nil

@@ -84,7 +84,7 @@ func (o *collect) run(ctx context.Context, s *cluster.Session, instance *kudo.In
 		return fmt.Errorf("%s is incomplete: %w", o.directory, err)
 	}
 	if len(b.gaps) > 0 {
-		s.Warnf("not everything could be read; see %s", path.Join(o.directory, errorsFile))
+		s.Env.Warnf("not everything could be read; see %s", path.Join(o.directory, errorsFile))
 	}
 	s.Printf("Saved the diagnostics of instance %s/%s in %s", s.Namespace, instance.Name, o.directory)
 	return nil

@@ -39,7 +39,7 @@ func treeCommand(e *env.Env) *cobra.Command {
 		}
 		for _, n := range root.all() {
 			if n.recordErr != nil {
-				s.Warnf("the drift of instance %s is unknown: %v", n.Name, n.recordErr)
+				s.Env.Warnf("the drift of instance %s is unknown: %v", n.Name, n.recordErr)
 			}
 		}
 		if format.Structured() {

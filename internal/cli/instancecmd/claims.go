@@ -25,7 +25,7 @@ type claims struct {
 func printClaims(ctx context.Context, s *cluster.Session, instance *kudo.Instance) error {
 	c := claims{deleted: sets.New[string](), kept: sets.New[string](), visited: sets.New[types.UID]()}
 	if err := c.add(ctx, s, instance); apierrors.IsForbidden(err) {
-		s.Warnf("the list of volume claims may be incomplete: %v", err)
+		s.Env.Warnf("the list of volume claims may be incomplete: %v", err)
 	} else if err != nil {
 		return fmt.Errorf("finding the Instance's volume claims: %w", err)
 	}

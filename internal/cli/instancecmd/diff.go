@@ -153,7 +153,7 @@ func (o *diff) propose(ctx context.Context, s *cluster.Session, current *kudo.In
 		return nil, "", err
 	}
 	for _, warning := range decision.Warnings {
-		s.Warnf("%s", warning)
+		s.Env.Warnf("%s", warning)
 	}
 	proposed.Spec = decision.Spec
 	return proposed, cmp.Or(o.plan, decision.Spec.PlanExecution.PlanName, kudo.DeployPlan), nil

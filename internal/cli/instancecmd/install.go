@@ -79,7 +79,7 @@ func (o *install) run(ctx context.Context, e *env.Env) error {
 			return err
 		}
 	} else if !settings.empty() && !o.createNamespace {
-		s.Warnf("--skip-instance creates no Instance, so its parameters and settings are ignored")
+		s.Env.Warnf("--skip-instance creates no Instance, so its parameters and settings are ignored")
 	}
 	st, err := openStore(ctx, s, c.packages)
 	if err != nil {

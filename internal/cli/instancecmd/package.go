@@ -81,7 +81,7 @@ func verify(s *cluster.Session, p *packages.Package) error {
 		return &packages.InvalidError{Origin: p.Origin, Findings: faults}
 	}
 	for _, finding := range findings {
-		s.Warnf("package %s: %s:%d: %s", p.Operator.Name, finding.File, finding.Line, finding.Message)
+		s.Env.Warnf("package %s: %s:%d: %s", p.Operator.Name, finding.File, finding.Line, finding.Message)
 	}
 	return nil
 }

@@ -222,12 +222,12 @@ func (s *settings) warnOfNoEffect(session *cluster.Session, spec *kudo.InstanceS
 	for _, name := range s.unset {
 		_, hasValue := spec.Parameters[name]
 		if !hasValue && !slices.ContainsFunc(spec.ParametersFrom, func(from kudo.ParameterSource) bool { return from.Name == name }) {
-			session.Warnf("parameter %s is not set", name)
+			session.Env.Warnf("parameter %s is not set", name)
 		}
 	}
 	for _, name := range s.unschedule {
 		if !slices.ContainsFunc(spec.Schedules, func(schedule kudo.Schedule) bool { return schedule.Plan == name }) {
-			session.Warnf("plan %s has no schedule", name)
+			session.Env.Warnf("plan %s has no schedule", name)
 		}
 	}
 }

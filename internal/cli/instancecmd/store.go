@@ -166,7 +166,7 @@ func (st *store) abandon(ctx context.Context, cause error) error {
 	for _, undo := range slices.Backward(st.undos) {
 		if err := undo(ctx); err != nil {
 			st.printResults("")
-			st.Warnf("not all of this could be taken back: %v", err)
+			st.Env.Warnf("not all of this could be taken back: %v", err)
 			break
 		}
 	}

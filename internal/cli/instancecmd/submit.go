@@ -71,14 +71,14 @@ func (f *submitFlags) finish(ctx context.Context, s *cluster.Session, change clu
 	case started:
 		s.Printf("Plan %s is scheduled. To follow it: %s", run.PlanName, s.Hint("plan status", instance.Name, "--wait"))
 	case change.Before == nil:
-		s.Warnf("no admission webhook saw the Instance, so it runs only if a local controller serves this namespace; '%s init --wait' installs one in the cluster", s.Env.Name)
+		s.Env.Warnf("no admission webhook saw the Instance, so it runs only if a local controller serves this namespace; '%s init --wait' installs one in the cluster", s.Env.Name)
 	}
 	return f.wait.Change(ctx, s, change)
 }
 
 func reportRehearsal(s *cluster.Session, instance, outcome string, decision plan.Decision) {
 	for _, warning := range decision.Warnings {
-		s.Warnf("%s", warning)
+		s.Env.Warnf("%s", warning)
 	}
 	s.Printf("instance %s/%s %s%s", s.Namespace, instance, outcome, dryRunSuffix)
 	if decision.Started {

@@ -73,7 +73,7 @@ func (o *uninstall) run(ctx context.Context, s *cluster.Session, instance *kudo.
 		return fmt.Errorf("--cascade must be %s or %s, not %q", cascadeBackground, cascadeOrphan, o.cascade)
 	}
 	if parent := parentOf(instance); parent != "" {
-		s.Warnf("instance %s is a child of instance %s, which may create it again", instance.Name, parent)
+		s.Env.Warnf("instance %s is a child of instance %s, which may create it again", instance.Name, parent)
 	}
 
 	if o.skipCleanup {

@@ -102,7 +102,7 @@ func checkUpgrade(ctx context.Context, s *cluster.Session, instance *kudo.Instan
 		return err
 	}
 	if current == nil {
-		s.Warnf("OperatorVersion %s no longer exists, so the versions cannot be compared", instance.VersionRef())
+		s.Env.Warnf("OperatorVersion %s no longer exists, so the versions cannot be compared", instance.VersionRef())
 		return nil
 	}
 	if from, to := current.Spec.Operator.Name, next.Spec.Operator.Name; from != "" && from != to {

@@ -107,7 +107,7 @@ func (o *renderOptions) input(e *env.Env, p *packages.Package) (render.Input, er
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if spec.Parameter(name) == nil {
-			fmt.Fprintf(e.ErrOut, "Warning: package %s has no parameter %q; see `%s package list parameters`\n", p.Operator.Name, name, e.Name)
+			e.Warnf("package %s has no parameter %q; see `%s package list parameters`", p.Operator.Name, name, e.Name)
 		}
 	}
 	in := render.Input{Name: cmp.Or(o.instance, p.Operator.Name+"-instance"), Namespace: namespace, Parameters: values}
@@ -149,7 +149,7 @@ func (o *renderOptions) print(e *env.Env, entries []entry) error {
 	applied := []map[string]any{}
 	for _, entry := range entries {
 		for _, warning := range entry.Warnings {
-			fmt.Fprintln(e.ErrOut, "Warning:", output.Line(entry.Template+": "+warning))
+			e.Warnf("%s: %s", entry.Template, warning)
 		}
 		if !entry.deleted {
 			applied = append(applied, entry.Manifest)

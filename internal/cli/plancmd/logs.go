@@ -120,7 +120,7 @@ func (o *logs) printJob(ctx context.Context, s *cluster.Session, job *batchv1.Jo
 		return err
 	}
 	if len(pods.Items) == 0 {
-		s.Warnf("Job %s has no pods", job.Name)
+		s.Env.Warnf("Job %s has no pods", job.Name)
 	}
 	slices.SortStableFunc(pods.Items, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 	var errs []error
@@ -128,7 +128,7 @@ func (o *logs) printJob(ctx context.Context, s *cluster.Session, job *batchv1.Jo
 		pod := &pods.Items[i]
 		started := cluster.StartedContainers(pod)
 		if len(started) == 0 {
-			s.Warnf("pod %s of Job %s has not started a container yet", pod.Name, job.Name)
+			s.Env.Warnf("pod %s of Job %s has not started a container yet", pod.Name, job.Name)
 		}
 		for _, container := range started {
 			fmt.Fprintf(s.Env.ErrOut, "==> Job %s, pod %s, container %s <==\n", job.Name, pod.Name, container.Name)

@@ -95,7 +95,7 @@ func (o *starter) retry(ctx context.Context, s *cluster.Session, instance *kudo.
 
 func (o *starter) follow(ctx context.Context, s *cluster.Session, change cluster.Change) error {
 	if change.After.Spec.Suspend && !o.wait.Wait {
-		s.Warnf("the Instance is suspended, so the plan waits for %s", s.Hint("resume", change.After.Name))
+		s.Env.Warnf("the Instance is suspended, so the plan waits for %s", s.Hint("resume", change.After.Name))
 	}
 	return o.wait.Change(ctx, s, change)
 }

@@ -50,6 +50,6 @@ func fromCluster[T any](ctx context.Context, s *source, read func(context.Contex
 	if builtInErr != nil {
 		return found, fmt.Errorf("%w, and the cluster does not give it: %w", builtInErr, err)
 	}
-	fmt.Fprintf(s.env.ErrOut, "Warning: using the built-in profiles, as --offline does, because the cluster's cannot be read: %v\n", err)
+	s.env.Warnf("using the built-in profiles, as --offline does, because the cluster's cannot be read: %v", err)
 	return found, nil
 }

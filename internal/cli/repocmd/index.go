@@ -122,7 +122,7 @@ func (o *indexOptions) mergeInto(ctx context.Context, e *env.Env, index *repo.In
 				}
 			}
 			if listed := index.Add(entry); entry.Digest != "" && listed.Digest != entry.Digest {
-				fmt.Fprintf(e.ErrOut, "Warning: the archive of %s replaces a different one of the same version\n", entry)
+				e.Warnf("the archive of %s replaces a different one of the same version", entry)
 			}
 		}
 	}

@@ -46,7 +46,7 @@ func (p *Parameters) ValuesFor(e *env.Env, spec *kudo.OperatorVersionSpec) (map[
 	values, err := p.merge(params.SwitchesOf(spec))
 	for _, file := range p.read {
 		for _, warning := range file.warnings {
-			warn(e, fmt.Sprintf("%s: %v", file.name, warning))
+			e.Warnf("%s: %v", file.name, warning)
 		}
 	}
 	return values, err

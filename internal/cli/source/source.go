@@ -92,7 +92,7 @@ func (f *Flags) load(ctx context.Context, e *env.Env, locator *packages.Locator,
 	case err != nil:
 		return nil, err
 	case shadowed:
-		warn(e, fmt.Sprintf("using %s; for the folder of that name, write ./%s", p.Origin, ref))
+		e.Warnf("using %s; for the folder of that name, write ./%s", p.Origin, ref)
 	}
 	return p, p.Satisfies(want)
 }
@@ -101,7 +101,7 @@ func (f *Flags) locator(e *env.Env) *packages.Locator {
 	locator := &packages.Locator{
 		Client:     NewClient(),
 		Repository: func() (*repo.Repository, error) { return Repository(e, f.Repo) },
-		Warn:       func(message string) { warn(e, message) },
+		Warn:       func(message string) { e.Warnf("%s", message) },
 	}
 	if f.Repo == "" || f.Repo == Examples {
 		locator.Examples = examples.FS
@@ -135,8 +135,4 @@ func IsPackageDir(dir string) bool {
 
 func isName(ref string) bool {
 	return !packages.IsPath(ref) && !packages.IsURL(ref)
-}
-
-func warn(e *env.Env, message string) {
-	fmt.Fprintln(e.ErrOut, "Warning:", message)
 }
