@@ -1,22 +1,14 @@
 package resource
 
 import (
-	"cmp"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"planwright.dev/planwright/internal/nested"
-	"planwright.dev/planwright/pkg/redact"
 )
 
 // A Rejection is a refusal that waiting cannot cure.
@@ -163,102 +155,4 @@ func badQuantities(value any, at path) []path {
 		}
 	}
 	return found
-}
-
-// withoutValue removes the refused value from a cause. It may be a parameter
-// that came from a Secret, or a whole pod template with several of them.
-func withoutValue(cause string) string {
-	cause, _, _ = strings.Cut(cause, "\n") // A Pod's refusal goes on with a diff.
-	verdict, rest, _ := strings.Cut(cause, ": ")
-	if verdict != "Invalid value" && verdict != "Unsupported value" {
-		return cause
-	}
-	decoder := json.NewDecoder(strings.NewReader(rest))
-	if literal, err := strconv.QuotedPrefix(rest); err == nil {
-		return verdict + rest[len(literal):]
-	} else if decoder.Decode(&json.RawMessage{}) == nil {
-		return verdict + rest[decoder.InputOffset():]
-	} else if end := strings.LastIndex(rest, "}: "); end >= 0 {
-		return verdict + rest[end+1:] // Older servers print Go syntax.
-	}
-	return cause
-}
-
-// scrub removes a Secret's values, plain and encoded, from a message. An
-// admission webhook or policy may have put them there.
-func scrub(message string, manifest *unstructured.Unstructured, stored ...*unstructured.Unstructured) string {
-	if kindOf(manifest) != SecretKind {
-		return message
-	}
-	var values []string
-	for _, secret := range append([]*unstructured.Unstructured{manifest}, stored...) {
-		for _, value := range nested.Map(secret.Object, "data") {
-			decoded, _ := base64.StdEncoding.DecodeString(text(value)) // checkManifest or the server has vouched for it.
-			values = append(values, string(decoded))
-		}
-	}
-	return redact.Message(message, "[redacted]", values)
-}
-
-// admissionReason is what a webhook or a policy says after the server has named it.
-var admissionReason = regexp.MustCompile(`(?s)( denied (?:the )?request): .*`)
-
-// withoutAdmissionReason stands in for scrub where the Secret's values are not known.
-func withoutAdmissionReason(err error) error {
-	status := statusOf(err)
-	if status.Code == 0 {
-		return err
-	}
-	status.Message = admissionReason.ReplaceAllString(status.Message, "$1")
-	return &apierrors.StatusError{ErrStatus: status}
-}
-
-var immutableWording = regexp.MustCompile(
-	`(?i)immutable|updates to .* are forbidden|(may not|cannot|can not) (be )?(change|updated|modified)|oldSelf`)
-
-func saysImmutable(err error) bool {
-	return slices.ContainsFunc(causesOf(err), func(c metav1.StatusCause) bool {
-		return immutableWording.MatchString(withoutValue(c.Message))
-	})
-}
-
-// mutableSpec lists what may change in the kinds whose refusals blame all of spec.
-var mutableSpec = map[string][]string{
-	StatefulSetKind.Kind: {
-		"replicas", "ordinals", "template", "updateStrategy", "revisionHistoryLimit",
-		"persistentVolumeClaimRetentionPolicy", "minReadySeconds",
-	},
-	ClaimKind.Kind: {"volumeAttributesClassName"},
-}
-
-// immutable describes a refused change by the fields that it would have changed.
-func immutable(refusal error, manifest, live *unstructured.Unstructured) *Rejection {
-	all := managersOf(live)
-	manifest = expected(manifest, live, all)
-	changed := differences(manifest, live, all, func(path) bool { return false })
-	if i := slices.IndexFunc(all, manager.isOurs); i >= 0 {
-		changed = append(changed, additions(all[i], manifest, live)...)
-	}
-	var fields []string
-	for _, cause := range causesOf(refusal) {
-		blamed, _ := parsePath(strings.TrimPrefix(cause.Field, "<nil>")) // No path blames the whole object.
-		named := spell(slices.DeleteFunc(slices.Clone(changed), func(p path) bool {
-			mutable := func(field string) bool { return p.within("spec", field) }
-			return !p.within(blamed.fields()...) || len(blamed) == 0 && p.within("metadata") ||
-				cause.Field == "spec" && slices.ContainsFunc(mutableSpec[live.GetKind()], mutable)
-		}))
-		if len(named) == 0 && len(blamed) > 0 {
-			named = []string{cause.Field}
-		}
-		fields = append(fields, named...)
-	}
-	slices.Sort(fields)
-	fields = slices.Compact(fields)
-	_, problems := problemsOf(refusal, manifest, live)
-	shown := cmp.Or(strings.Join(fields[:min(len(fields), maxProblems)], ", "), "a field")
-	return &Rejection{
-		Immutable: true,
-		Fields:    fields,
-		Err:       fmt.Errorf("%s: %s cannot be changed once set (%s)", describe(manifest), shown, problems),
-	}
 }
