@@ -6,6 +6,8 @@ import (
 
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
+
+	"planwright.dev/planwright/internal/cli/env"
 )
 
 const (
@@ -18,13 +20,15 @@ var exclusions = []struct {
 	flag   string
 	others []string
 }{
-	{"client-only", []string{"image", "image-pull-policy", "version", "service-account", "output", "crd-only", "upgrade", "verify", "replace-kudo", "wait"}},
-	{"crd-only", []string{"image", "image-pull-policy", "version", "service-account"}},
+	{"client-only", []string{"image", "version", "output", "crd-only", "upgrade", "verify", "replace-kudo", "wait"}},
 	{"verify", []string{"upgrade", "dry-run", "replace-kudo", "output"}},
 	{"image", []string{"version"}},
 }
 
-func (o *options) check(flags *pflag.FlagSet) error {
+// controllerFlags describe the controller's pods. KUDO's scripts pass them even where none are installed.
+var controllerFlags = []string{"image", "image-pull-policy", "version", "service-account"}
+
+func (o *options) check(e *env.Env, flags *pflag.FlagSet) error {
 	given := func(name string) bool { return flags.Lookup(name).Value.String() != flags.Lookup(name).DefValue }
 	for _, exclusion := range exclusions {
 		for _, other := range exclusion.others {
@@ -43,6 +47,13 @@ func (o *options) check(flags *pflag.FlagSet) error {
 	}
 	if o.version != "" && !matches(tagPattern, o.version) {
 		return fmt.Errorf("--version must be an image's tag, not %q", o.version)
+	}
+	if o.crdOnly || o.clientOnly {
+		for _, name := range controllerFlags {
+			if given(name) {
+				e.Warnf("--%s has no effect, since this installs no controller", name)
+			}
+		}
 	}
 	return nil
 }

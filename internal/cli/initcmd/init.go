@@ -10,7 +10,6 @@ package initcmd
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
@@ -58,7 +57,7 @@ func Commands(e *env.Env) []*cobra.Command {
 			$ init --image registry.example.com/planwright:v1 --dry-run -o yaml`),
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := o.check(cmd.Flags()); err != nil {
+			if err := o.check(e, cmd.Flags()); err != nil {
 				return err
 			}
 			return o.run(cmd.Context(), e)
@@ -130,11 +129,9 @@ func (o *options) setUpHome(e *env.Env) error {
 }
 
 func (o *options) printOffline(e *env.Env) error {
-	if o.version != "" {
-		return errors.New("--version needs the installed image's name, and --dry-run -o contacts no cluster; use --image")
-	}
 	if o.controller.Image == "" && !o.crdOnly {
-		e.Warnf("the manifests name the placeholder %s; give your own image with --image", deploy.PlaceholderImage)
+		o.controller = o.wanted(&deploy.Options{Image: deploy.PlaceholderImage})
+		e.Warnf("the manifests name the placeholder %s; give your own image with --image", o.controller.Image)
 	}
 	return o.print(e.Out)
 }

@@ -76,19 +76,30 @@ func TestClientOnlyKeepsRepositories(t *testing.T) {
 func TestRefusesBadFlags(t *testing.T) {
 	for line, want := range map[string]string{
 		"-c --wait":                        "--client-only cannot be combined with --wait",
-		"--crd-only --kudo-image a":        "--crd-only cannot be combined with --image",
+		"-c --kudo-image a":                "--client-only cannot be combined with --image",
 		"--verify --upgrade":               "--verify cannot be combined with --upgrade",
 		"-i a --version v2":                "--image cannot be combined with --version",
 		"-i https://example.com/a":         "--image must have the form",
 		"-i REGISTRY/Planwright:TAG":       "--image must have the form",
 		"--version a/b":                    "--version must be an image's tag",
 		"--kudo-image-pull-policy always":  "must be Always, IfNotPresent or Never",
-		"--version v2 --dry-run -o yaml":   "use --image",
 		"--wait-timeout -1":                "--wait-timeout",
 		"--crd-only --wait=false --verify": "missing", // The flags pass, and the kubeconfig does not.
 	} {
 		if _, err := offline(t, "", strings.Fields(line)...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("init %s: got %v, want %q", line, err, want)
+		}
+	}
+}
+
+func TestAcceptsKUDOsCombinationsOfFlags(t *testing.T) {
+	for line, want := range map[string]string{
+		"--version v2 --dry-run -o yaml":                                  "image: localhost/planwright:v2\n",
+		"--crd-only --kudo-image a --service-account b --dry-run -o yaml": "kind: CustomResourceDefinition",
+		"-c --kudo-image-pull-policy Never":                               "Settings are kept in",
+	} {
+		if out, err := offline(t, t.TempDir(), strings.Fields(line)...); err != nil || !strings.Contains(out, want) {
+			t.Errorf("init %s: got %.200q (error: %v), want %q", line, out, err, want)
 		}
 	}
 }
