@@ -12,7 +12,7 @@ var release string
 
 // Info describes a build.
 type Info struct {
-	Version   string `json:"version"`
+	Version   string `json:"gitVersion"`
 	GitCommit string `json:"gitCommit,omitempty"`
 	GoVersion string `json:"goVersion"`
 	Platform  string `json:"platform"`
