@@ -18,7 +18,10 @@ import (
 
 const allResources = "all"
 
-var resources = []string{"operators", "operatorversions", "instances"}
+var (
+	resources = []string{"operators", "operatorversions", "instances"}
+	choices   = strings.Join(resources, ", ") + " or " + allResources
+)
 
 type get struct {
 	allNamespaces bool
@@ -87,29 +90,50 @@ func (o *get) run(ctx context.Context, e *env.Env, args []string) error {
 
 // parse returns the resources and the names to ask for. The blank name stands for a list.
 func (o *get) parse(args []string) (wanted, names []string, err error) {
-	choices := strings.Join(resources, ", ") + " or " + allResources
 	if len(args) == 0 {
 		return nil, nil, errors.New("say what to list: " + choices)
 	}
-	word, _, _ := strings.Cut(strings.ToLower(args[0]), "."+kudo.SchemeGroupVersion.Group)
-	switch plural := strings.TrimSuffix(word, "s") + "s"; {
-	case word == allResources:
-		wanted = resources
-	case slices.Contains(resources, plural):
-		wanted = []string{plural}
-	default:
-		return nil, nil, fmt.Errorf("cannot list %q; choose %s", args[0], choices)
+	words, name, named := strings.Cut(args[0], "/")
+	if wanted, err = parseResources(words); err != nil {
+		return nil, nil, err
 	}
-	names = args[1:]
+	if named {
+		names = []string{name}
+	}
+	for _, arg := range args[1:] {
+		if named {
+			var repeated bool
+			if arg, repeated = strings.CutPrefix(arg, words+"/"); !repeated {
+				return nil, nil, fmt.Errorf("%q must start with %s/ as the first argument does", arg, words)
+			}
+		}
+		names = append(names, arg)
+	}
 	switch {
 	case len(names) == 0:
 		return wanted, []string{""}, nil
 	case slices.Contains(names, ""):
 		return nil, nil, errors.New("a name is empty")
 	case len(wanted) > 1 || o.allNamespaces || o.selector != "":
-		return nil, nil, errors.New("a name cannot be combined with all, --all-namespaces or --selector")
+		return nil, nil, errors.New("a name cannot be combined with several resources, --all-namespaces or --selector")
 	}
 	return wanted, names, nil
+}
+
+// parseResources reads a list with commas, in kubectl's spellings: instances, Instance, instance.kudo.dev.
+func parseResources(words string) ([]string, error) {
+	if strings.EqualFold(words, allResources) {
+		return resources, nil
+	}
+	var wanted []string
+	for word := range strings.SplitSeq(words, ",") {
+		resource, _, _ := strings.Cut(strings.ToLower(word), "."+kudo.SchemeGroupVersion.Group)
+		if resource = strings.TrimSuffix(resource, "s") + "s"; !slices.Contains(resources, resource) {
+			return nil, fmt.Errorf("cannot list %q; choose %s", word, choices)
+		}
+		wanted = append(wanted, resource)
+	}
+	return wanted, nil
 }
 
 // printTables prints one table for each group of queries, and reports whether any had a row.
