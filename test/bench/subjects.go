@@ -150,7 +150,7 @@ func (p peer) startKUDO(ctx context.Context, s *site) error {
 	if err := s.create(ctx, schema.GroupVersionResource{Group: "admissionregistration.k8s.io", Version: "v1", Resource: "mutatingwebhookconfigurations"}, "", webhook); err != nil {
 		return err
 	}
-	if err := p.launch(ctx, s, "env", "KUDO_CERT_DIR="+s.Dir, p.program); err != nil {
+	if err := p.launch(ctx, s, "KUDO_CERT_DIR="+s.Dir, p.program); err != nil {
 		return err
 	}
 	return s.storeVersion(ctx)
@@ -184,10 +184,11 @@ func (p peer) startKro(ctx context.Context, s *site) error {
   "spec": {"schema": {"apiVersion": "v1alpha1", "kind": "App", "spec": {"name": "string"}}, "resources": [%s]}}`, strings.Join(resources, ", ")))
 }
 
-func (p peer) launch(ctx context.Context, s *site, program string, args ...string) (err error) {
+// launch takes a command line that may begin with variables.
+func (p peer) launch(ctx context.Context, s *site, command ...string) (err error) {
 	if err := s.installCRDs(ctx, p.crds); err != nil {
 		return err
 	}
-	s.process, err = localcluster.StartProcess(filepath.Join(s.Dir, "peer.log"), program, append(args, "--kubeconfig", s.subjectKubeconfig)...)
+	s.process, err = localcluster.StartProcess(filepath.Join(s.Dir, "peer.log"), "env", append([]string{"KUBECONFIG=" + s.subjectKubeconfig}, command...)...)
 	return err
 }
