@@ -20,6 +20,8 @@ const (
 	leaseDuration = 15 * time.Second
 	renewDeadline = 10 * time.Second
 	retryPeriod   = time.Second
+	// leaseRequestTimeout leaves time for another try, so that one request that hangs does not cost the lease.
+	leaseRequestTimeout = renewDeadline / 2
 )
 
 var errLeaseLost = errors.New("lost the leader's lease; stopping so that two replicas never write at once")
@@ -41,11 +43,19 @@ func newLeaseLock(client kubernetes.Interface, namespace, identity string) *leas
 }
 
 func (l *leaseLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, leaseRequestTimeout)
+	defer cancel()
 	record, raw, err := l.Interface.Get(ctx)
 	if err == nil && l.held.Load() && record.HolderIdentity != l.Identity() {
 		l.taken()
 	}
 	return record, raw, err
+}
+
+func (l *leaseLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	ctx, cancel := context.WithTimeout(ctx, leaseRequestTimeout)
+	defer cancel()
+	return l.Interface.Update(ctx, record)
 }
 
 // inUse reports whether some replica has held the lease lately.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
 
 // These tests run on synctest's clock, so they take no real time.
@@ -60,6 +61,41 @@ func TestALeaderThatCannotRenewStopsBeforeItsLeaseEnds(t *testing.T) {
 		})
 		if led := time.Since(start); !errors.Is(err, errLeaseLost) || led >= leaseDuration {
 			t.Errorf("led for %s, and ended with %v", led, err)
+		}
+	})
+}
+
+// hangingLock answers no update while hang is set, and clears it.
+type hangingLock struct {
+	resourcelock.Interface
+	hang atomic.Bool
+}
+
+func (l *hangingLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	if l.hang.Swap(false) {
+		<-ctx.Done()
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return l.Interface.Update(ctx, record)
+}
+
+func TestOneRequestThatHangsDoesNotCostTheLease(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lock := newLeaseLock(fake.NewClientset(), "ns", "first")
+		server := &hangingLock{Interface: lock.Interface}
+		lock.Interface = server
+		err := lock.whileLeading(t.Context(), func(ctx context.Context) error {
+			server.hang.Store(true)
+			select {
+			case <-ctx.Done():
+			case <-time.After(2 * leaseDuration):
+			}
+			return nil
+		})
+		if err != nil || server.hang.Load() {
+			t.Errorf("ended with %v; a request hung: %t", err, !server.hang.Load())
 		}
 	})
 }
