@@ -36,6 +36,9 @@ type Decision struct {
 
 // Schedule decides which plan an edit runs, if any. Its error is a *Refusal.
 func Schedule(e Edit) (Decision, error) {
+	if err := checkLimits(&e.New.Spec); err != nil {
+		return Decision{}, err
+	}
 	s := scheduler{Edit: e, Decision: Decision{Spec: e.New.Spec}}
 	s.Spec.Parameters = maps.Clone(s.Spec.Parameters)
 	if e.NewVersion != nil {
