@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -42,6 +43,9 @@ func (h *handler) admitInstance(ctx context.Context, req *request[kudo.Instance]
 	if e.user.Name == identity.Bookkeeper {
 		return answer{}, forbidden("plans never run with the controller's own rights; create the Instance as another user")
 	}
+	if isOutdated(e.old, e.submitted) {
+		return answer{}, nil
+	}
 	e.settled.Namespace = req.Namespace
 	if e.settled.Name == "" && e.settled.GenerateName != "" {
 		e.settled.Name = generateName(e.settled.GenerateName)
@@ -61,6 +65,16 @@ func (h *handler) admitInstance(ctx context.Context, req *request[kudo.Instance]
 		}
 	}
 	return answer{patch: append(e.specPatch(), marksPatch(e.submitted.Annotations, marks)...), warnings: e.warnings}, nil
+}
+
+// isOutdated reports whether the API server, once admission is over, will refuse an update for its
+// resourceVersion. Clients retry that conflict, but not a refusal of changes that they never made.
+func isOutdated(old, submitted *kudo.Instance) bool {
+	if old == nil {
+		return false
+	}
+	order, err := resourceversion.CompareResourceVersion(old.ResourceVersion, submitted.ResourceVersion)
+	return err == nil && order != 0
 }
 
 // settleSpec schedules the edit's plan, pins the version, checks the editor's rights and signs.
@@ -113,7 +127,9 @@ func (e *edit) takesOver() bool {
 		return true
 	}
 	old, spec := &e.old.Spec, &e.settled.Spec
-	return old.ServiceAccountName != spec.ServiceAccountName || spec.Adopt && !old.Adopt || old.OperatorVersionDigest != spec.OperatorVersionDigest
+	// Whether a parameter runs a plan is up to the version, which the editor may have swapped for the moment.
+	return old.ServiceAccountName != spec.ServiceAccountName || spec.Adopt && !old.Adopt ||
+		old.OperatorVersionDigest != spec.OperatorVersionDigest || len(plan.ChangedParameters(old, spec)) > 0
 }
 
 // runUID identifies the run that an edit may start. For an update it depends only on what

@@ -219,6 +219,11 @@ func TestAdmitUpdate(t *testing.T) {
 		},
 			edit: resized, code: http.StatusConflict, refusal: "plan cancel"},
 		{name: "a swapped version keeps its pin", meanwhile: swap, edit: backedUp, want: outcome{"backup", "alice", one, installedAt, ""}, warning: "has changed since"},
+		{name: "a value that a swapped version lets in without a run", edit: resized, want: outcome{"", "alice", one, editedAt, ""}, meanwhile: func(w *webhook) {
+			v := newVersion("shop", "db-1", "swapped")
+			v.Spec.Parameters[0] = kudo.Parameter{Name: "SIZE", Immutable: new(true), Default: new("3")}
+			w.store(v)
+		}},
 		{name: "the pin cannot be moved to it", meanwhile: swap, edit: func(i *kudo.Instance) { i.Spec.OperatorVersionDigest = digestOf("swapped") }, want: unchanged},
 		{name: "an upgrade overtakes the cache", meanwhile: func(w *webhook) { w.storeUnseen(newVersion("shop", "db-3", "three")) },
 			edit: using("", "db-3"), want: outcome{"deploy", "alice", digestOf("three"), editedAt, ""}},
@@ -260,6 +265,18 @@ func TestMetadataEditSignsNothing(t *testing.T) {
 	stored, _ := review(w, instances, "admin", old, edited(old, annotated(kudo.MutationHashAnnotation, plan.MutationHash(old))))
 	if testKey.Verify(stored) || plan.MarksOf(stored) != plan.MarksOf(old) {
 		t.Errorf("a spec that admission never saw was vouched for: %+v", stored)
+	}
+}
+
+func TestOutdatedUpdateIsLeftToTheServer(t *testing.T) {
+	w := stocked(t)
+	old := edited(w.installed(), func(i *kudo.Instance) { i.ResourceVersion = "10" })
+	// The API server reads all but the first as the current version, or fills that in.
+	for version, code := range map[string]int32{"9": 0, "10": http.StatusUnprocessableEntity, "010": http.StatusUnprocessableEntity, "": http.StatusUnprocessableEntity} {
+		stored, response := review(w, instances, "alice", old, edited(old, using("", "none"), func(i *kudo.Instance) { i.ResourceVersion = version }))
+		if expectAnswer(t, response, code, "does not exist"); stored != nil && testKey.Verify(stored) {
+			t.Errorf("an outdated update was signed: %+v", stored)
+		}
 	}
 }
 

@@ -99,6 +99,21 @@ func TestAdmissionKeepsWhatGitOpsToolsOmit(t *testing.T) {
 	}
 }
 
+func TestAdmissionLeavesAnOutdatedUpdateItsConflict(t *testing.T) {
+	t.Parallel()
+	ns := env.Namespace(t)
+	outdated := ns.WaitComplete(ns.CreateInstance("db", ns.CreateVersion(admissionVersion("1.0.0"))))
+	current := ns.WaitComplete(ns.Patch("db", admissionParameter("X", "1")))
+
+	// Against the current spec this looks like a change of X and Y, which would be refused for good.
+	outdated.Spec.Parameters["Y"] = "1"
+	_, err := ns.Instances().Update(t.Context(), outdated, metav1.UpdateOptions{})
+	admissionRefused(t, err, apierrors.IsConflict, "the object has been modified")
+	if after := ns.Instance("db"); after.Generation != current.Generation {
+		t.Errorf("the Instance became %+v", after)
+	}
+}
+
 func TestAdmissionUnderDryRunAndGenerateName(t *testing.T) {
 	t.Parallel()
 	ns := env.Namespace(t)
