@@ -17,19 +17,19 @@ import (
 // One edit runs one plan. Where several edits were missed, the parameters therefore go in plan by plan.
 func (w *world) withContent(next *kudo.Instance, version *kudo.OperatorVersionSpec) (complete bool) {
 	from, marks, n := w.source.Spec.DeepCopy(), plan.MarksOf(w.source), noteOf(next)
+	source := rankOf(w.source)
+	n.Goal, n.StepsLeft = source.goal, source.stepsLeft
 	if w.local == nil || plan.MutationHash(w.local) != marks.Hash {
 		// This is the only identity that the subscription's author was checked for.
 		next.Spec.ServiceAccountName = w.ServiceAccountName
-	}
-	source := rankOf(w.source)
-	n.Goal, n.StepsLeft = source.goal, source.stepsLeft
-	if groups := w.missedEdits(version); len(groups) > 1 {
-		copyParameters(&next.Spec, from, groups[0])
-		n.StepsLeft += len(groups) - 1
-	} else {
-		next.Spec.OperatorVersion = corev1.ObjectReference{Namespace: from.OperatorVersion.Namespace, Name: from.OperatorVersion.Name}
-		next.Spec.Parameters, next.Spec.ParametersFrom, next.Spec.Schedules = from.Parameters, from.ParametersFrom, from.Schedules
-		next.Spec.OperatorVersionDigest = from.OperatorVersionDigest // tells admission if its cache lags
+		if groups := w.missedEdits(version); len(groups) > 1 {
+			copyParameters(&next.Spec, from, groups[0])
+			n.StepsLeft += len(groups) - 1
+		} else {
+			next.Spec.OperatorVersion = corev1.ObjectReference{Namespace: from.OperatorVersion.Namespace, Name: from.OperatorVersion.Name}
+			next.Spec.Parameters, next.Spec.ParametersFrom, next.Spec.Schedules = from.Parameters, from.ParametersFrom, from.Schedules
+			next.Spec.OperatorVersionDigest = from.OperatorVersionDigest // tells admission if its cache lags
+		}
 	}
 	if n.StepsLeft == 0 {
 		n.Goal = ""
@@ -79,6 +79,22 @@ func copyParameters(to, from *kudo.InstanceSpec, names []string) {
 			to.ParametersFrom = append(to.ParametersFrom, source)
 		}
 	}
+}
+
+// runsOnlySourceContent reports whether the local Instance has nothing to run that was chosen in this
+// cluster. Only then may it get the subscription's account, which its editor may have no right to.
+func (w *world) runsOnlySourceContent() bool {
+	if w.local == nil {
+		return true
+	}
+	trigger := w.local.Spec.PlanExecution.Trigger
+	return plan.MutationHash(w.local) == plan.MutationHash(w.source) && !w.pinnedToOtherContent() && trigger != kudo.TriggerManual && trigger != kudo.TriggerRetry
+}
+
+// pinnedToOtherContent reports whether both sides name one version, and mean different content by it.
+// Only an upgrade moves a pin, so no write can cure that.
+func (w *world) pinnedToOtherContent() bool {
+	return w.local != nil && w.local.VersionRef() == w.source.VersionRef() && w.local.Spec.OperatorVersionDigest != w.source.Spec.OperatorVersionDigest
 }
 
 // overwritesEdit reports whether copying replaces content that was written in this cluster,

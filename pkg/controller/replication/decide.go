@@ -76,10 +76,9 @@ type step struct {
 func decide(w *world) step {
 	sameLine := w.source != nil && isLive(w.local) && plan.Line(w.source) == plan.Line(w.local)
 	switch {
+	case w.followsDeletion():
+		return step{verb: remove, instance: w.local}
 	case !isLive(w.source):
-		if w.OnSourceDelete == planwright.DeleteCopy && w.deletedThere && w.covers(w.local) {
-			return step{verb: remove, instance: w.local}
-		}
 		return step{}
 	case !w.covers(w.source):
 		// The label change that deselects an Instance is the last to be copied. It puts the copy out of reach too.
@@ -96,6 +95,16 @@ func decide(w *world) step {
 		return next
 	}
 	return step{verb: copyContent, instance: w.local.DeepCopy()}
+}
+
+// followsDeletion reports whether the local Instance is to go because its line was deleted at the source.
+// A new original there changes nothing about that. A copy of another line does: it may have replaced
+// ours in place, as when its own source was rebuilt.
+func (w *world) followsDeletion() bool {
+	if w.OnSourceDelete != planwright.DeleteCopy || !w.deletedThere || !w.covers(w.local) {
+		return false
+	}
+	return !isLive(w.source) || plan.MarksOf(w.source).Origin == "" && plan.Line(w.source) != plan.Line(w.local)
 }
 
 // arrive decides about a line that is not here.

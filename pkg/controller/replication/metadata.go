@@ -166,14 +166,14 @@ func (w *world) follow(next *kudo.Instance) {
 			copyKey(next, w.source, key)
 		}
 	}
-	if n.Account != w.ServiceAccountName {
-		next.Spec.ServiceAccountName = w.ServiceAccountName
+	if n.Account != w.ServiceAccountName && w.runsOnlySourceContent() {
+		n.Account, next.Spec.ServiceAccountName = w.ServiceAccountName, w.ServiceAccountName
 	}
 	hops, original := descent(w.source)
 	if hops == 0 {
 		original = nil
 	}
-	n.Account, n.Hops, n.Upstream, n.Original, n.Accepted = w.ServiceAccountName, min(hops+1, maxHops), upstream, original, accepted
+	n.Hops, n.Upstream, n.Original, n.Accepted = min(hops+1, maxHops), upstream, original, accepted
 	n.store(next)
 }
 

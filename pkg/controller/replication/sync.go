@@ -98,6 +98,10 @@ func (s *session) act(ctx context.Context, w *world, next step) error {
 }
 
 func (s *session) copyContent(ctx context.Context, w *world, next *kudo.Instance) error {
+	if w.pinnedToOtherContent() {
+		return holdf(reasonVersionConflict, "the Instance here is pinned to other content of OperatorVersion %s than at the source; "+
+			"upgrade the source to a higher version, or delete the Instance and that version here", w.source.VersionRef())
+	}
 	version, err := s.provideVersion(ctx, w.source)
 	if err != nil {
 		return err

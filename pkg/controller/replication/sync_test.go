@@ -121,7 +121,7 @@ func describe(instance *kudo.Instance) string {
 			}
 		}
 	}
-	if spec := instance.Spec; len(instance.Finalizers)+len(instance.OwnerReferences)+len(instance.Status.History) > 0 || spec.PlanExecution.PlanName != "" || spec.Suspend || spec.Adopt {
+	if spec := instance.Spec; len(instance.Finalizers)+len(instance.OwnerReferences)+len(instance.Status.History) > 0 || spec.PlanExecution.PlanName != "" || spec.Suspend || spec.Adopt || spec.OperatorVersion.Kind != "" {
 		words = append(words, "with-local-state")
 	}
 	return strings.Join(words, " ")
@@ -284,7 +284,29 @@ func TestSyncUpdates(t *testing.T) {
 		{name: "missed edits, the first", source: three, local: copied, writes: []string{"update at=5s origin=hub/one as=runner PLAIN=1"}},
 		{name: "missed edits, the second", source: three, local: copyOf(original("one", set("PLAIN", "1"), at(1)), "hub"), writes: []string{"update at=5s origin=hub/one as=runner PLAIN=1 X=1"}},
 		{name: "one edit stays one", source: one, local: copied, given: given(func(f *fixture) { f.seed(two, nil) }), writes: []string{"update at=5s origin=hub/one as=runner PLAIN=1 X=1"}},
-		{name: "another account", spec: func(s *planwright.ReplicationSourceSpec) { s.ServiceAccountName = "new" }, source: newer, local: copied, writes: []string{"update at=0s origin=hub/one as=new"}},
+		{name: "only the timestamp is newer", source: copyOf(one, "peer", at(5)), writes: []string{"update at=5s origin= as= with-local-state"},
+			local: original("one", func(i *kudo.Instance) { i.Spec.OperatorVersion.Kind = "OperatorVersion" })},
+		{name: "the copy is pinned to other content", source: newer, local: edited(copied, pinnedElsewhere), held: reasonVersionConflict, retried: true},
+	})
+}
+
+func pinnedElsewhere(i *kudo.Instance) { i.Spec.OperatorVersionDigest = "other" }
+
+func TestSyncLendsTheAccountOnlyToTheSourcesContent(t *testing.T) {
+	one := original("one")
+	copied := copyOf(one, "hub")
+	renamed := func(s *planwright.ReplicationSourceSpec) { s.ServiceAccountName = "new" }
+	scheduled := func(trigger kudo.Trigger) change {
+		return func(i *kudo.Instance) { i.Spec.PlanExecution = kudo.PlanExecution{PlanName: "x", Trigger: trigger} }
+	}
+	checkSyncs(t, []syncCase{
+		{name: "another account", spec: renamed, source: one, local: copied, writes: []string{"update at=0s origin=hub/one as=new"}},
+		{name: "with an edit", spec: renamed, source: original("one", set("X", "1"), at(5)), local: copied, writes: []string{"update at=5s origin=hub/one as=new X=1"}},
+		{name: "during the source's run", spec: renamed, source: one, local: edited(copied, scheduled(kudo.TriggerParameters)), writes: []string{"update at=0s origin=hub/one as=new with-local-state"}},
+		{name: "during a local run", spec: renamed, source: one, local: edited(copied, scheduled(kudo.TriggerManual))},
+		{name: "pinned to other content", spec: renamed, source: one, local: edited(copied, pinnedElsewhere)},
+		{name: "a tenant's edit, and no note", source: one, writes: []string{"update at=5s origin=hub/one as= X=mine"},
+			local: edited(copied, set("X", "mine"), at(5), annotated(noteAnnotation, ""), func(i *kudo.Instance) { i.Spec.ServiceAccountName = "" })},
 	})
 }
 
@@ -330,6 +352,8 @@ func TestSyncDeletions(t *testing.T) {
 		{name: "a deselected copy", spec: func(s *planwright.ReplicationSourceSpec) { deleting(s); selecting(s) }, local: copied, given: given(buried)},
 
 		{name: "a rebuilt source", spec: deleting, source: again, local: copied, writes: replaced},
+		{name: "made again, unseen", spec: deleting, source: again, local: copied, given: given(buried), writes: deleted, event: eventSourceDeleted},
+		{name: "a source whose own source was rebuilt", spec: deleting, source: copyOf(again, "far"), local: copied, given: given(buried), writes: replaced},
 		{name: "made again, through another source", source: again, local: copyOf(one, "other"), given: given(buried), writes: replaced},
 		{name: "made again at a copy's cluster", source: again, local: one, given: given(buried), writes: []string{"update at=0s origin=hub/one as="}},
 		{name: "the name is reused for another operator", source: original("two", using(newVersion("web")), at(5)), local: copied,
