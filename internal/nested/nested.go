@@ -1,8 +1,10 @@
 // Package nested reads and builds the maps and lists of unstructured objects.
 //
-// Unlike apimachinery's accessors, these neither copy nor fail: what is absent or of
-// another type reads as the zero value.
+// Unlike apimachinery's accessors, the readers neither copy nor fail: what is absent or
+// of another type reads as the zero value.
 package nested
+
+import "slices"
 
 // Value returns what is at a path of fields.
 func Value(obj map[string]any, fields ...string) any {
@@ -70,4 +72,26 @@ func EnsureMap(obj map[string]any, fields ...string) map[string]any {
 		obj = child
 	}
 	return obj
+}
+
+// Clone copies the maps and lists of a value, and shares its scalars.
+func Clone(value any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		copied := make(map[string]any, len(v))
+		for key, item := range v {
+			copied[key] = Clone(item)
+		}
+		return copied
+	case []any:
+		copied := slices.Clone(v)
+		for i, item := range copied {
+			copied[i] = Clone(item)
+		}
+		return copied
+	case []string:
+		return slices.Clone(v)
+	default:
+		return value
+	}
 }

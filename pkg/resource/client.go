@@ -117,7 +117,7 @@ var dryRunAll = []string{metav1.DryRunAll}
 // validate asks whether a plain create would accept the manifest, were its name
 // free. The server validates before it looks for the name.
 func (c *Client) validate(ctx context.Context, kind Kind, manifest *unstructured.Unstructured) error {
-	fresh := &unstructured.Unstructured{Object: nested.AsMap(clone(manifest.Object))}
+	fresh := &unstructured.Unstructured{Object: nested.AsMap(nested.Clone(manifest.Object))}
 	fresh.SetUID("")
 	fresh.SetResourceVersion("")
 	_, err := c.resource(kind, fresh.GetNamespace()).Create(ctx, fresh, metav1.CreateOptions{

@@ -19,7 +19,7 @@ func Convert(manifest map[string]any) (map[string]any, []string, error) {
 	if !removed {
 		return manifest, nil, nil
 	}
-	c := &conversion{obj: nested.AsMap(clone(manifest)), from: from}
+	c := &conversion{obj: nested.AsMap(nested.Clone(manifest)), from: from}
 	c.obj["apiVersion"] = next.apiVersion
 	c.warn("%s was removed from Kubernetes, so it is applied as %s", from, next.apiVersion)
 	if next.convert != nil {
@@ -121,8 +121,8 @@ func convertWorkload(c *conversion) {
 	if c.from == "apps/v1beta2" || len(podLabels) == 0 {
 		return
 	}
-	setDefault(nested.Map(c.obj, "spec"), "selector", map[string]any{"matchLabels": clone(podLabels)})
-	setDefault(nested.Map(c.obj, "metadata"), "labels", clone(podLabels))
+	setDefault(nested.Map(c.obj, "spec"), "selector", map[string]any{"matchLabels": nested.Clone(podLabels)})
+	setDefault(nested.Map(c.obj, "metadata"), "labels", nested.Clone(podLabels))
 }
 
 func convertDeployment(c *conversion) {

@@ -34,7 +34,7 @@ func convertCRD(c *conversion) {
 			"validation": "schema", "subresources": "subresources", "additionalPrinterColumns": "additionalPrinterColumns",
 		} {
 			if !isHollow(spec[shared]) {
-				setDefault(version, own, clone(spec[shared]))
+				setDefault(version, own, nested.Clone(spec[shared]))
 			}
 		}
 		for _, column := range nested.Maps(version, "additionalPrinterColumns") {

@@ -143,7 +143,7 @@ func (f fieldSet) leaves(prefix path) []path {
 // keepLive gives the manifest the live values at the paths.
 func keepLive(manifest, live *unstructured.Unstructured, paths []path) {
 	for _, p := range paths {
-		p.set(manifest.Object, clone(p.get(live.Object)))
+		p.set(manifest.Object, nested.Clone(p.get(live.Object)))
 	}
 }
 

@@ -82,7 +82,7 @@ func (f fieldSet) add(other fieldSet) {
 	for member, child := range other {
 		mine, theirs := fieldSet(nested.AsMap(f[member])), fieldSet(nested.AsMap(child))
 		if mine == nil {
-			f[member] = clone(child)
+			f[member] = nested.Clone(child)
 			continue
 		}
 		if mine.isLeaf() != theirs.isLeaf() {

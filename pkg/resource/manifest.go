@@ -165,7 +165,7 @@ func checkManifest(manifest *unstructured.Unstructured) error {
 func hashOf(key []byte, manifest *unstructured.Unstructured) string {
 	content := manifest.Object
 	if ignored := ignoredPaths(manifest, manifest); len(ignored) > 0 {
-		content = nested.AsMap(clone(content))
+		content = nested.AsMap(nested.Clone(content))
 		for _, p := range ignored {
 			p.set(content, nil)
 		}

@@ -24,7 +24,7 @@ type takeover struct {
 func newTakeover(live *unstructured.Unstructured) *takeover {
 	t := &takeover{managers: managersOf(live), taken: fieldSet{}, parked: fieldSet{}}
 	for i, m := range t.managers {
-		t.managers[i] = nested.AsMap(clone(map[string]any(m)))
+		t.managers[i] = nested.AsMap(nested.Clone(map[string]any(m)))
 	}
 	return t
 }

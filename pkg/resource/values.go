@@ -42,22 +42,3 @@ func isZero(value any) bool {
 	}
 	return value == "" || value == false || value == int64(0) || value == float64(0)
 }
-
-// clone copies the maps and lists of a value, and shares its scalars.
-func clone(value any) any {
-	switch v := value.(type) {
-	case map[string]any:
-		out := make(map[string]any, len(v))
-		for key, child := range v {
-			out[key] = clone(child)
-		}
-		return out
-	case []any:
-		out := make([]any, len(v))
-		for i, item := range v {
-			out[i] = clone(item)
-		}
-		return out
-	}
-	return value
-}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 	"go.yaml.in/yaml/v2"
+
+	"planwright.dev/planwright/internal/nested"
 )
 
 // KUDO was built with yaml.v2 2.3.0, the one release that does not fold long lines.
@@ -144,7 +146,7 @@ func copySources(i int, arg any) any {
 	if i == 0 {
 		return arg
 	}
-	return clone(arg)
+	return nested.Clone(arg)
 }
 
 func plainFloat(_ int, arg any) any {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"reflect"
 	"time"
+
+	"planwright.dev/planwright/internal/nested"
 )
 
 // The limits of a Session.
@@ -68,7 +70,7 @@ func (s *Session) Execute(t *Template, data any) (string, error) {
 	defer t.set.machines.Put(m)
 	m.execution = execution{Session: s, template: t, started: time.Now()}
 	if t.set.mutates {
-		data = clone(data)
+		data = nested.Clone(data)
 	}
 	err := m.templates.ExecuteTemplate(&m.execution, t.name, data)
 	text := m.text.String()

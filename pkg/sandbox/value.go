@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -95,26 +94,4 @@ func concrete(v reflect.Value) reflect.Value {
 		return v.Elem()
 	}
 	return v
-}
-
-// clone copies everything in a value that a function could change.
-func clone(value any) any {
-	switch v := value.(type) {
-	case map[string]any:
-		copied := make(map[string]any, len(v))
-		for key, item := range v {
-			copied[key] = clone(item)
-		}
-		return copied
-	case []any:
-		copied := slices.Clone(v)
-		for i, item := range copied {
-			copied[i] = clone(item)
-		}
-		return copied
-	case []string:
-		return slices.Clone(v)
-	default:
-		return value
-	}
 }
