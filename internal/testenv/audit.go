@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"planwright.dev/planwright/internal/localcluster"
+	"planwright.dev/planwright/internal/must"
 )
 
 // Filter selects requests from the audit log. A field with its zero value matches any request.
@@ -25,7 +26,7 @@ type Filter struct {
 func (e *Env) Requests(t testing.TB, f Filter) []localcluster.Request {
 	t.Helper()
 	requests, err := e.Cluster.Requests(t.Context())
-	must(t, err)
+	must.Succeed(t, err)
 	return slices.DeleteFunc(requests, func(r localcluster.Request) bool {
 		return differs(f.User, r.User) || differs(f.As, r.As) || differs(f.Verb, r.Verb) || differs(f.Resource, r.Resource) ||
 			differs(f.Namespace, r.Namespace) || differs(f.Name, r.Name) || differs(f.Code, r.Code) ||

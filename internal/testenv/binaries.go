@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"planwright.dev/planwright/internal/localcluster"
+	"planwright.dev/planwright/internal/must"
 )
 
 // BinVariable names the environment variable that points at a folder with the built programs.
@@ -27,7 +28,7 @@ var (
 func CLIBinary(t testing.TB) string {
 	t.Helper()
 	path, err := cliBinary()
-	must(t, err)
+	must.Succeed(t, err)
 	return path
 }
 
@@ -35,7 +36,7 @@ func CLIBinary(t testing.TB) string {
 func Root(t testing.TB, elements ...string) string {
 	t.Helper()
 	root, err := localcluster.Root()
-	must(t, err)
+	must.Succeed(t, err)
 	return filepath.Join(root, filepath.Join(elements...))
 }
 
@@ -45,7 +46,7 @@ func Shared(t testing.TB, elements ...string) string {
 	t.Helper()
 	path := filepath.Join(cmp.Or(os.Getenv("SHARED"), Root(t, "..", "shared")), filepath.Join(elements...))
 	_, err := os.Stat(path)
-	must(t, err)
+	must.Succeed(t, err)
 	return path
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"planwright.dev/planwright/internal/localcluster"
+	"planwright.dev/planwright/internal/must"
 )
 
 // Result is how a program ended.
@@ -34,7 +35,7 @@ func (ns *Namespace) Run(cmd *exec.Cmd) Result {
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	err := cmd.Run()
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
-		must(ns.t, err)
+		must.Succeed(ns.t, err)
 	}
 	if crash.MatchString(stderr.String()) {
 		ns.t.Fatalf("%s crashed:\n%s", cmd, &stderr)
@@ -64,7 +65,7 @@ func (ns *Namespace) Kubectl(args ...string) string {
 func (ns *Namespace) TryKubectl(args ...string) Result {
 	ns.t.Helper()
 	kubectl, err := localcluster.Program(ns.t.Context(), "kubectl")
-	must(ns.t, err)
+	must.Succeed(ns.t, err)
 	return ns.runHere(kubectl, args)
 }
 

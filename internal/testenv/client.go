@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/pkg/generated/clientset/versioned"
 )
 
@@ -47,9 +48,9 @@ func newClient(config *rest.Config, kubeconfig string) (*Client, error) {
 func (e *Env) Login(t testing.TB, user authenticationv1.UserInfo) *Client {
 	t.Helper()
 	config, kubeconfig, err := e.Cluster.Login(user)
-	must(t, err)
+	must.Succeed(t, err)
 	client, err := newClient(config, kubeconfig)
-	must(t, err)
+	must.Succeed(t, err)
 	return client
 }
 

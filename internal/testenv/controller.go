@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"planwright.dev/planwright/internal/localcluster"
+	"planwright.dev/planwright/internal/must"
 )
 
 // ControllerUser is the controller's name in the audit log, whomever it impersonates.
@@ -54,7 +55,7 @@ func newController(ctx context.Context, cluster *localcluster.Cluster, options O
 func (c *Controller) Start(t testing.TB, launch Launch) {
 	t.Helper()
 	c.Stop(t)
-	must(t, c.start(t.Context(), launch))
+	must.Succeed(t, c.start(t.Context(), launch))
 }
 
 // Stop ends the controller with SIGTERM, and fails the test unless it exits with status 0.
@@ -62,7 +63,7 @@ func (c *Controller) Start(t testing.TB, launch Launch) {
 func (c *Controller) Stop(t testing.TB) {
 	t.Helper()
 	c.restoreAfter(t)
-	must(t, c.stop())
+	must.Succeed(t, c.stop())
 }
 
 // Kill ends the controller with SIGKILL. Its webhook stays registered.
@@ -78,11 +79,11 @@ func (c *Controller) Kill(t testing.TB) {
 func (c *Controller) StartReplica(t testing.TB, launch Launch) *localcluster.Controller {
 	t.Helper()
 	options, err := c.options(launch)
-	must(t, err)
+	must.Succeed(t, err)
 	options.WebhookAddress, options.HTTPAddress = "", ""
 	options.LogFile = filepath.Join(t.TempDir(), "controller.log")
 	replica, err := localcluster.StartController(options)
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() {
 		replica.Kill()
 		if err := checkLog(options.LogFile); err != nil {
@@ -96,7 +97,7 @@ func (c *Controller) StartReplica(t testing.TB, launch Launch) *localcluster.Con
 func (c *Controller) Log(t testing.TB) string {
 	t.Helper()
 	log, err := readLog(c.defaults.LogFile)
-	must(t, err)
+	must.Succeed(t, err)
 	return log
 }
 

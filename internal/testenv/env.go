@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"planwright.dev/planwright/internal/localcluster"
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/simulator"
 )
 
@@ -47,7 +48,7 @@ func Main(m *testing.M, env **Env, options Options) {
 func New(t testing.TB, options Options) *Env {
 	t.Helper()
 	env, err := start(t.Context(), options)
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() {
 		if err := env.stop(); err != nil {
 			t.Error(err)
@@ -86,11 +87,4 @@ func (e *Env) stop() error {
 	e.stopSimulator()
 	e.Cluster.Stop()
 	return err
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
+	"planwright.dev/planwright/internal/must"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	kudoclient "planwright.dev/planwright/pkg/generated/clientset/versioned/typed/kudo/v1beta1"
 )
@@ -23,7 +24,7 @@ func (ns *Namespace) Instances() kudoclient.InstanceInterface {
 func (ns *Namespace) CreateVersion(version *VersionBuilder) string {
 	ns.t.Helper()
 	_, err := ns.Kudo.KudoV1beta1().OperatorVersions(ns.Name).Create(ns.t.Context(), version.OperatorVersion, metav1.CreateOptions{})
-	must(ns.t, err)
+	must.Succeed(ns.t, err)
 	return version.Name
 }
 
@@ -53,7 +54,7 @@ func WithParam(name, value string) func(*kudo.Instance) {
 func (ns *Namespace) CreateInstance(name, version string, edits ...func(*kudo.Instance)) *kudo.Instance {
 	ns.t.Helper()
 	instance, err := ns.Instances().Create(ns.t.Context(), NewInstance(name, version, edits...), metav1.CreateOptions{})
-	must(ns.t, err)
+	must.Succeed(ns.t, err)
 	return instance
 }
 
@@ -61,7 +62,7 @@ func (ns *Namespace) CreateInstance(name, version string, edits ...func(*kudo.In
 func (ns *Namespace) Instance(name string) *kudo.Instance {
 	ns.t.Helper()
 	instance, err := ns.Instances().Get(ns.t.Context(), name, metav1.GetOptions{})
-	must(ns.t, err)
+	must.Succeed(ns.t, err)
 	return instance
 }
 
@@ -69,7 +70,7 @@ func (ns *Namespace) Instance(name string) *kudo.Instance {
 func (ns *Namespace) Patch(name, patch string) *kudo.Instance {
 	ns.t.Helper()
 	instance, err := ns.TryPatch(name, patch)
-	must(ns.t, err)
+	must.Succeed(ns.t, err)
 	return instance
 }
 
@@ -87,7 +88,7 @@ func (ns *Namespace) Trigger(name, plan string) *kudo.Instance {
 // DeleteInstance deletes an Instance and waits until it is gone.
 func (ns *Namespace) DeleteInstance(name string) {
 	ns.t.Helper()
-	must(ns.t, ns.Instances().Delete(ns.t.Context(), name, metav1.DeleteOptions{}))
+	must.Succeed(ns.t, ns.Instances().Delete(ns.t.Context(), name, metav1.DeleteOptions{}))
 	ns.WaitGone(kudo.SchemeGroupVersion.String(), "Instance", name)
 }
 

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/yaml"
 
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/simulator"
 )
 
@@ -47,11 +48,11 @@ func (e *Env) Namespace(t testing.TB) *Namespace {
 func (e *Env) NamedNamespace(t testing.TB, name string) *Namespace {
 	t.Helper()
 	_, err := e.Kube.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
-	must(t, err)
+	must.Succeed(t, err)
 	// A pod is refused until its ServiceAccount exists, and kube-controller-manager may be slow or absent.
 	_, err = e.Kube.CoreV1().ServiceAccounts(name).Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}}, metav1.CreateOptions{})
 	if !apierrors.IsAlreadyExists(err) {
-		must(t, err)
+		must.Succeed(t, err)
 	}
 	ns := &Namespace{Client: e.Client, Name: name, t: t, env: e, home: t.TempDir()}
 	t.Cleanup(func() {
@@ -67,7 +68,7 @@ func (ns *Namespace) Simulate() *Namespace {
 	ns.t.Helper()
 	patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: "true"}}}`, simulator.Label)
 	_, err := ns.env.Kube.CoreV1().Namespaces().Patch(ns.t.Context(), ns.Name, types.MergePatchType, patch, metav1.PatchOptions{})
-	must(ns.t, err)
+	must.Succeed(ns.t, err)
 	return ns
 }
 
@@ -91,7 +92,7 @@ func (ns *Namespace) Tenant(name string) *Namespace {
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "edit"},
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}},
 	}, metav1.CreateOptions{})
-	must(ns.t, err)
+	must.Succeed(ns.t, err)
 	client := ns.env.Login(ns.t, authenticationv1.UserInfo{Username: user, UID: user + "-uid", Groups: []string{"tenants"}})
 	Eventually(ns.t, func() error {
 		review, err := client.Kube.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
@@ -112,7 +113,7 @@ func (ns *Namespace) Tenant(name string) *Namespace {
 func (ns *Namespace) Apply(text string) []*unstructured.Unstructured {
 	ns.t.Helper()
 	objects, err := ns.TryApply(text)
-	must(ns.t, err)
+	must.Succeed(ns.t, err)
 	return objects
 }
 
@@ -125,7 +126,7 @@ func (ns *Namespace) TryApply(text string) ([]*unstructured.Unstructured, error)
 func (ns *Namespace) Resource(apiVersion, kind string) dynamic.ResourceInterface {
 	ns.t.Helper()
 	resource, err := ns.resource(schema.FromAPIVersionAndKind(apiVersion, kind), ns.Name)
-	must(ns.t, err)
+	must.Succeed(ns.t, err)
 	return resource
 }
 
@@ -136,7 +137,7 @@ func (ns *Namespace) Get(apiVersion, kind, name string) *unstructured.Unstructur
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
-	must(ns.t, err)
+	must.Succeed(ns.t, err)
 	return obj
 }
 

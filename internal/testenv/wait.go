@@ -2,8 +2,12 @@ package testenv
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"testing"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Timeout bounds every wait. Only a failing test reaches it, so it allows for a loaded machine.
@@ -32,4 +36,21 @@ func poll(ctx context.Context, check func() error) error {
 		case <-time.After(pause):
 		}
 	}
+}
+
+// WaitEvent waits for an Event in a namespace that has the reason, and the text in its message.
+func (c *Client) WaitEvent(t testing.TB, namespace, reason, text string) {
+	t.Helper()
+	Eventually(t, func() error {
+		events, err := c.Kube.CoreV1().Events(namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=" + reason})
+		if err != nil {
+			return err
+		}
+		for _, event := range events.Items {
+			if strings.Contains(event.Message, text) {
+				return nil
+			}
+		}
+		return fmt.Errorf("no Event %s says %q", reason, text)
+	})
 }

@@ -19,17 +19,11 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"planwright.dev/planwright/internal/must"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/generated/clientset/versioned"
 	"planwright.dev/planwright/pkg/generated/clientset/versioned/scheme"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func FuzzUnmarshalAgreesWithKubernetes(f *testing.F) {
 	for _, seed := range []string{`{}`, `{"a": [1, -0, 1.0, 1e3, 9223372036854775808, null, true, {}, []], "a\u00e9": "\ud83d\ude00<"}`, `[1]`, `{"a":`, `{"a": 1e999}`} {
@@ -44,9 +38,9 @@ func FuzzUnmarshalAgreesWithKubernetes(f *testing.F) {
 		}
 		if err == nil {
 			encoded, err := Marshal(got)
-			must(t, err)
+			must.Succeed(t, err)
 			_, err = Unmarshal(encoded)
-			must(t, err)
+			must.Succeed(t, err)
 		}
 	})
 }
@@ -83,7 +77,7 @@ func answers(t *testing.T, typed versioned.Interface, anyKind dynamic.Interface)
 		all = append(all, value)
 	}
 	drain := func(events watch.Interface, err error) {
-		must(t, err)
+		must.Succeed(t, err)
 		for event := range events.ResultChan() {
 			all = append(all, event)
 		}
@@ -106,12 +100,12 @@ func TestClientsAgreeWithTheStandardOnes(t *testing.T) {
 		filler.Fill(&instance)
 		instance.SetGroupVersionKind(kudo.InstanceKind)
 		encoded, err := json.Marshal(&instance)
-		must(t, err)
+		must.Succeed(t, err)
 		config := serve(t, encoded)
 		typed, err := NewClientset(config, http.DefaultClient)
-		must(t, err)
+		must.Succeed(t, err)
 		anyKind, err := NewDynamic(config, http.DefaultClient)
-		must(t, err)
+		must.Succeed(t, err)
 		want := answers(t, versioned.NewForConfigOrDie(config), dynamic.NewForConfigOrDie(config))
 		if diff := cmp.Diff(want, answers(t, typed, anyKind)); diff != "" || len(want) != 10 {
 			t.Fatalf("of %d answers (-standard +ours):\n%s", len(want), diff)

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"planwright.dev/planwright/internal/must"
 )
 
 const configMap = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: app\n"
@@ -49,27 +51,20 @@ func (f files) nest(dir string, inner files) files {
 func (f files) onDisk(t testing.TB) string {
 	t.Helper()
 	dir := t.TempDir()
-	must(f.write(dir))
+	must.Value(f.write(dir))
 	return dir
 }
 
 // tgz writes an archive with the headers as they are, each file filled with zeros.
 func tgz(headers ...tar.Header) []byte {
 	var archive bytes.Buffer
-	zipped := must(gzip.NewWriterLevel(&archive, gzip.BestSpeed))
+	zipped := must.Value(gzip.NewWriterLevel(&archive, gzip.BestSpeed))
 	entries := tar.NewWriter(zipped)
 	for _, header := range headers {
-		must(0, entries.WriteHeader(&header))
-		must(entries.Write(make([]byte, header.Size)))
+		must.Value(0, entries.WriteHeader(&header))
+		must.Value(entries.Write(make([]byte, header.Size)))
 	}
-	return must(&archive, errors.Join(entries.Close(), zipped.Close())).Bytes()
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
+	return must.Value(&archive, errors.Join(entries.Close(), zipped.Close())).Bytes()
 }
 
 func wantError(t *testing.T, err error, want string) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"planwright.dev/planwright/internal/must"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
 
@@ -20,7 +21,7 @@ func TestEverySourceGivesTheSameVersion(t *testing.T) {
 	clean := func() files {
 		return minimal("shop", "1.10").with("templates/sub/extra.yaml", configMap).with(ParamsFile, "parameters:\n- name: a\n  default: |\n    Grüße\n")
 	}
-	want := must(parse(clean(), "")).Version
+	want := must.Value(parse(clean(), "")).Version
 	if want.Name != "shop-1.10" || want.Spec.Templates["sub/extra.yaml"] != configMap {
 		t.Fatalf("loaded %+v", want)
 	}
@@ -29,11 +30,11 @@ func TestEverySourceGivesTheSameVersion(t *testing.T) {
 		windows.with(name, "\ufeff"+strings.ReplaceAll(string(content), "\n", "\r\n"))
 	}
 	littered := clean().with("templates/._app.yaml", "\x00").with("templates/app.yaml~", "old").with("templates/README.md", "\xff")
-	archive := func(f files) *Package { return must(LoadArchive(bytes.NewReader(must(pack(f))), "x.tgz")) }
+	archive := func(f files) *Package { return must.Value(LoadArchive(bytes.NewReader(must.Value(pack(f))), "x.tgz")) }
 	for name, p := range map[string]*Package{
-		"folder":              must(Load(littered.onDisk(t))),
-		"saved on Windows":    must(Load(windows.onDisk(t))),
-		"file system":         must(LoadFS(os.DirFS(clean().onDisk(t)), "")),
+		"folder":              must.Value(Load(littered.onDisk(t))),
+		"saved on Windows":    must.Value(Load(windows.onDisk(t))),
+		"file system":         must.Value(LoadFS(os.DirFS(clean().onDisk(t)), "")),
 		"archive":             archive(littered),
 		"archive of a folder": archive(files{}.nest("shop", clean())),
 		"archive of a dot":    archive(files{}.nest(".", clean())),
@@ -59,7 +60,7 @@ func TestDefaults(t *testing.T) {
 		"type: map, default: {b: 1, a: 'no'}": new("a: \"no\"\nb: 1\n"),
 		"default: [a, b]":                     new("[a, b]"),
 	} {
-		p := must(parse(minimal("shop", "1.0.0").with(ParamsFile, "parameters:\n- {name: a, "+declaration+"}"), ""))
+		p := must.Value(parse(minimal("shop", "1.0.0").with(ParamsFile, "parameters:\n- {name: a, "+declaration+"}"), ""))
 		got := p.Version.Spec.Parameters[0]
 		if diff := cmp.Diff(kudo.Parameter{Name: "a", Type: got.Type, Default: want, Required: new(true), Immutable: new(false)}, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", declaration, diff)
@@ -78,7 +79,7 @@ func TestLoadRefusesFolders(t *testing.T) {
 	wantError(t, err, "name the folder")
 
 	outside := files{"private.yaml": []byte(configMap)}.onDisk(t)
-	must(0, os.Symlink(filepath.Join(outside, "private.yaml"), filepath.Join(dir, "templates", "link.yaml")))
+	must.Value(0, os.Symlink(filepath.Join(outside, "private.yaml"), filepath.Join(dir, "templates", "link.yaml")))
 	_, err = Load(dir)
 	wantError(t, err, `"templates/link.yaml" is a link to something that is not in the package`)
 
@@ -93,11 +94,11 @@ func TestLoadRefusesFolders(t *testing.T) {
 // endlessHeaders is a tar stream of long names that belong to no file.
 func endlessHeaders() []byte {
 	var plain bytes.Buffer
-	must(0, tar.NewWriter(&plain).WriteHeader(&tar.Header{Name: strings.Repeat("n", 1<<19), Format: tar.FormatGNU}))
+	must.Value(0, tar.NewWriter(&plain).WriteHeader(&tar.Header{Name: strings.Repeat("n", 1<<19), Format: tar.FormatGNU}))
 	var member bytes.Buffer
 	zipped := gzip.NewWriter(&member)
-	must(zipped.Write(plain.Bytes()[:plain.Len()-512]))
-	must(0, zipped.Close())
+	must.Value(zipped.Write(plain.Bytes()[:plain.Len()-512]))
+	must.Value(0, zipped.Close())
 	return bytes.Repeat(member.Bytes(), maxTarBytes>>19+1)
 }
 
@@ -105,13 +106,13 @@ func endlessHeaders() []byte {
 func claiming(size int64) []byte {
 	var archive bytes.Buffer
 	zipped := gzip.NewWriter(&archive)
-	must(0, tar.NewWriter(zipped).WriteHeader(&tar.Header{Name: "big", Size: size}))
-	must(0, zipped.Close())
+	must.Value(0, tar.NewWriter(zipped).WriteHeader(&tar.Header{Name: "big", Size: size}))
+	must.Value(0, zipped.Close())
 	return archive.Bytes()
 }
 
 func TestLoadArchiveRefuses(t *testing.T) {
-	good := must(pack(minimal("shop", "1.0.0")))
+	good := must.Value(pack(minimal("shop", "1.0.0")))
 	damaged := slices.Clone(good)
 	damaged[len(damaged)-6]++
 	for _, tc := range []struct {
@@ -146,13 +147,13 @@ func TestLoadArchiveRefuses(t *testing.T) {
 // FuzzUnpack mutates the tar stream, since few mutations of a compressed one pass its checksum.
 func FuzzUnpack(f *testing.F) {
 	var seed bytes.Buffer
-	must(seed.ReadFrom(must(gzip.NewReader(bytes.NewReader(must(pack(minimal("shop", "1.0.0"))))))))
+	must.Value(seed.ReadFrom(must.Value(gzip.NewReader(bytes.NewReader(must.Value(pack(minimal("shop", "1.0.0"))))))))
 	f.Add(seed.Bytes())
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		var archive bytes.Buffer
-		zipped := must(gzip.NewWriterLevel(&archive, gzip.NoCompression))
-		must(zipped.Write(stream))
-		must(0, zipped.Close())
+		zipped := must.Value(gzip.NewWriterLevel(&archive, gzip.NoCompression))
+		must.Value(zipped.Write(stream))
+		must.Value(0, zipped.Close())
 		all, _ := unpack(&archive)
 		for name := range all {
 			if !filepath.IsLocal(name) {
@@ -178,10 +179,10 @@ func sized(n int) files {
 
 func BenchmarkLoadArchive(b *testing.B) {
 	for _, n := range []int{10, 100, 1000} {
-		archive := must(pack(sized(n)))
+		archive := must.Value(pack(sized(n)))
 		b.Run(fmt.Sprint(n, "-templates"), func(b *testing.B) {
 			for b.Loop() {
-				must(LoadArchive(bytes.NewReader(archive), ""))
+				must.Value(LoadArchive(bytes.NewReader(archive), ""))
 			}
 		})
 	}
@@ -189,7 +190,7 @@ func BenchmarkLoadArchive(b *testing.B) {
 
 func BenchmarkVerify(b *testing.B) {
 	for _, n := range []int{10, 100, 1000} {
-		p := must(parse(sized(n), ""))
+		p := must.Value(parse(sized(n), ""))
 		b.Run(fmt.Sprint(n, "-templates"), func(b *testing.B) {
 			for b.Loop() {
 				if findings := Verify(p); len(findings) > 0 {

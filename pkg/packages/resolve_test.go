@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"planwright.dev/planwright/internal/must"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/packages/repo"
 )
@@ -22,14 +23,14 @@ func diamond() files {
 	return files{}.nest("top", minimal("top", "1.0.0", "../left", "./right")).
 		nest("left", minimal("left", "1.0.0", "../base.tgz")).
 		nest("top/right", minimal("right", "1.0.0", "../../base.tgz")).
-		with("base.tgz", string(must(pack(minimal("base", "2.0.0").edit("tasks:", "appVersion: 5.7\ntasks:")))))
+		with("base.tgz", string(must.Value(pack(minimal("base", "2.0.0").edit("tasks:", "appVersion: 5.7\ntasks:")))))
 }
 
 func TestResolveOrdersAndRewritesDependencies(t *testing.T) {
 	dir := filepath.Join(diamond().onDisk(t), "top")
-	archive := must(LoadArchive(bytes.NewReader(must(Archive(t.Context(), dir))), "top.tgz"))
-	for _, root := range []*Package{must(Load(dir)), archive} {
-		resolved := must(Resolve(t.Context(), root, FindLocal))
+	archive := must.Value(LoadArchive(bytes.NewReader(must.Value(Archive(t.Context(), dir))), "top.tgz"))
+	for _, root := range []*Package{must.Value(Load(dir)), archive} {
+		resolved := must.Value(Resolve(t.Context(), root, FindLocal))
 		var names []string
 		for _, p := range resolved.Dependencies {
 			names = append(names, p.Version.Name)
@@ -58,15 +59,15 @@ func TestResolveRefuses(t *testing.T) {
 			nest("c", minimal("b", "1").with("templates/app.yaml", "")), "are both b-1 but differ"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			_, err := Resolve(t.Context(), must(Load(filepath.Join(tc.all.onDisk(t), "a"))), FindLocal)
+			_, err := Resolve(t.Context(), must.Value(Load(filepath.Join(tc.all.onDisk(t), "a"))), FindLocal)
 			wantError(t, err, tc.want)
 		})
 	}
 }
 
 func TestArchiveCannotReferToTheDisk(t *testing.T) {
-	archive := must(pack(minimal("a", "1", minimal("private", "1").onDisk(t))))
-	_, err := Resolve(t.Context(), must(LoadArchive(bytes.NewReader(archive), "a.tgz")), FindLocal)
+	archive := must.Value(pack(minimal("a", "1", minimal("private", "1").onDisk(t))))
+	_, err := Resolve(t.Context(), must.Value(LoadArchive(bytes.NewReader(archive), "a.tgz")), FindLocal)
 	wantError(t, err, "cannot refer to files outside itself")
 }
 
@@ -79,20 +80,20 @@ func TestResolveIsBounded(t *testing.T) {
 			all["padding"] = padding
 			return parse(all, "")
 		}
-		_, err := Resolve(t.Context(), must(endless(t.Context(), Request{}, nil)), endless)
+		_, err := Resolve(t.Context(), must.Value(endless(t.Context(), Request{}, nil)), endless)
 		wantError(t, err, want)
 	}
 }
 
 func TestArchiveDependsOnlyOnContent(t *testing.T) {
 	dir := minimal("shop", "1.0.0").with("README.md", "Hello").onDisk(t)
-	first := must(Archive(t.Context(), dir))
-	must(files{"shop-1.0.0.tgz": first, ".git/config": []byte("private")}.write(dir))
-	must(0, os.Chtimes(filepath.Join(dir, OperatorFile), time.Time{}, time.Unix(1e9, 0)))
-	if !bytes.Equal(first, must(Archive(t.Context(), dir))) {
+	first := must.Value(Archive(t.Context(), dir))
+	must.Value(files{"shop-1.0.0.tgz": first, ".git/config": []byte("private")}.write(dir))
+	must.Value(0, os.Chtimes(filepath.Join(dir, OperatorFile), time.Time{}, time.Unix(1e9, 0)))
+	if !bytes.Equal(first, must.Value(Archive(t.Context(), dir))) {
 		t.Error("the second archive differs")
 	}
-	if got := string(must(unpack(bytes.NewReader(first)))["README.md"]); got != "Hello" {
+	if got := string(must.Value(unpack(bytes.NewReader(first)))["README.md"]); got != "Hello" {
 		t.Errorf("README.md = %q", got)
 	}
 }
@@ -104,12 +105,12 @@ func TestArchiveRefusesTwoFoldersForOnePath(t *testing.T) {
 }
 
 func TestLocator(t *testing.T) {
-	old := must(pack(minimal("shop", "1.9.0")))
-	dir := files{"old.tgz": old, "new one.tgz": must(pack(minimal("shop", "1.10.0"))), "swapped.tgz": must(pack(minimal("swapped", "1.0.0")))}.onDisk(t)
-	index := must(IndexArchives(dir, func(name string) string { return name }))
+	old := must.Value(pack(minimal("shop", "1.9.0")))
+	dir := files{"old.tgz": old, "new one.tgz": must.Value(pack(minimal("shop", "1.10.0"))), "swapped.tgz": must.Value(pack(minimal("swapped", "1.0.0")))}.onDisk(t)
+	index := must.Value(IndexArchives(dir, func(name string) string { return name }))
 	index.Add(repo.Entry{Name: "unsigned", OperatorVersion: "1.0.0", URLs: []string{"gone.tgz", "unsigned.tgz"}})
 	index.Add(repo.Entry{Name: "mislabelled", OperatorVersion: "1.0.0", URLs: []string{"old.tgz"}, Digest: repo.Digest(old)})
-	must(files{repo.IndexFile: must(index.Marshal()), "swapped.tgz": old, "unsigned.tgz": must(pack(minimal("unsigned", "1.0.0")))}.write(dir))
+	must.Value(files{repo.IndexFile: must.Value(index.Marshal()), "swapped.tgz": old, "unsigned.tgz": must.Value(pack(minimal("unsigned", "1.0.0")))}.write(dir))
 	server := httptest.NewServer(http.FileServer(http.Dir(dir)))
 	defer server.Close()
 	examples := os.DirFS(files{}.nest("demo", minimal("demo", "0.1.0")).nest("shop", minimal("shop", "0.1.0")).onDisk(t))

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"planwright.dev/planwright/examples"
+	"planwright.dev/planwright/internal/must"
 )
 
 func shop() files { return minimal("shop", "1.0.0") }
@@ -79,18 +80,18 @@ func TestVerify(t *testing.T) {
 			list("templates/app.yaml:5: warning: not x (with a placeholder")},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			wantFindings(t, Verify(must(parse(tc.all, ""))), tc.want...)
+			wantFindings(t, Verify(must.Value(parse(tc.all, ""))), tc.want...)
 		})
 	}
 }
 
 func TestPreflightStopsOnlyWhatNoInstallGetsPast(t *testing.T) {
 	all := withTemplate("{{ .Pipes.none }}").with(ParamsFile, "parameters:\n- {name: a, type: integer, default: x}\n").edit("- app.yaml", "- gone.yaml")
-	wantFindings(t, Preflight(must(parse(all, ""))), `operator.yaml:9: error: task "app": template "gone.yaml"`, "params.yaml:2: warning: invalid default")
+	wantFindings(t, Preflight(must.Value(parse(all, ""))), `operator.yaml:9: error: task "app": template "gone.yaml"`, "params.yaml:2: warning: invalid default")
 }
 
 func TestStyleChecksRunOnRequest(t *testing.T) {
-	p := must(parse(withParameters("- name: a\n  description: lower case.\n"), ""))
+	p := must.Value(parse(withParameters("- name: a\n  description: lower case.\n"), ""))
 	wantFindings(t, Verify(p, CheckDescription, CheckType),
 		`params.yaml:2: warning: parameter "a" has no explicit type`, `params.yaml:3: warning: parameter "a" has a description that starts in lower case`)
 	if got := Verify(p, CheckAll); len(got) != 5 {
@@ -99,9 +100,9 @@ func TestStyleChecksRunOnRequest(t *testing.T) {
 }
 
 func TestExamplesHaveNoFindings(t *testing.T) {
-	for name := range must(IndexExamples(examples.FS)).Entries {
+	for name := range must.Value(IndexExamples(examples.FS)).Entries {
 		t.Run(name, func(t *testing.T) {
-			wantFindings(t, Verify(must(LoadFS(must(fs.Sub(examples.FS, name)), name)), CheckDescription))
+			wantFindings(t, Verify(must.Value(LoadFS(must.Value(fs.Sub(examples.FS, name)), name)), CheckDescription))
 		})
 	}
 }

@@ -1,6 +1,10 @@
 package packages
 
-import "testing"
+import (
+	"testing"
+
+	"planwright.dev/planwright/internal/must"
+)
 
 func TestVerifyUserData(t *testing.T) {
 	const values = "kubeVersion: v1.34.3\nserverURL: api\ntoken: {{ .Params.join }}\ncaCertHash: {{ .Params.join }}\n"
@@ -19,6 +23,6 @@ func TestVerifyUserData(t *testing.T) {
 		"a custom profile": {pool("mine", values), []string{`operator.yaml: warning: profile "mine" is not a default`}},
 		"a later fault":    {pool("osp-debian", values).with("templates/app.yaml", "{{ .Params.gone }}"), []string{"templates/app.yaml:1: error"}},
 	} {
-		t.Run(name, func(t *testing.T) { wantFindings(t, Verify(must(parse(test.all, ""))), test.want...) })
+		t.Run(name, func(t *testing.T) { wantFindings(t, Verify(must.Value(parse(test.all, ""))), test.want...) })
 	}
 }

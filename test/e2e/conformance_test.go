@@ -8,13 +8,14 @@ import (
 	"path/filepath"
 	"testing"
 
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/testenv"
 )
 
 func TestCasesThatNeedANode(t *testing.T) {
 	t.Parallel()
 	cases, err := filepath.Glob(filepath.Join(testenv.Shared(t, "conformance", "cases-with-node"), "*"))
-	must(t, err)
+	must.Succeed(t, err)
 	ns := env.Namespace(t)
 	runner := []string{testenv.Shared(t, "conformance", "run"), "--timeout=180", "--jobs=6"}
 	result := ns.Run(ns.Command(cmp.Or(os.Getenv("PYTHON"), "python3"), append(runner, cases...)...))

@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"planwright.dev/planwright/deploy"
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/testenv"
 )
 
@@ -56,7 +57,7 @@ func TestPlanSurvivesItsLeader(t *testing.T) {
 	close(leaderKilled)
 
 	ns.WaitComplete(instance)
-	must(t, called("/before", "/during", "/after"))
+	must.Succeed(t, called("/before", "/during", "/after"))
 	if leader(t) == killed {
 		t.Errorf("the lease is still held by %s", killed)
 	}
@@ -66,19 +67,19 @@ func TestPlanSurvivesItsLeader(t *testing.T) {
 // leader returns the lease's holder, which starts with the name of its pod.
 func leader(t *testing.T) string {
 	lease, err := env.Kube.CoordinationV1().Leases(deploy.Namespace).Get(t.Context(), deploy.Name, metav1.GetOptions{})
-	must(t, err)
+	must.Succeed(t, err)
 	return ptr.Deref(lease.Spec.HolderIdentity, "")
 }
 
 func killLeader(t *testing.T) (holder string) {
 	holder = leader(t)
 	pods, err := env.Kube.CoreV1().Pods(deploy.Namespace).List(t.Context(), metav1.ListOptions{})
-	must(t, err)
+	must.Succeed(t, err)
 	for _, pod := range pods.Items {
 		if strings.HasPrefix(holder, pod.Name) {
-			must(t, machine.KillContainer(t.Context(), pod.Status.ContainerStatuses[0]))
+			must.Succeed(t, machine.KillContainer(t.Context(), pod.Status.ContainerStatuses[0]))
 			// Left alone, the pod would restart and take its own lease back.
-			must(t, env.Kube.CoreV1().Pods(pod.Namespace).Delete(t.Context(), pod.Name, metav1.DeleteOptions{}))
+			must.Succeed(t, env.Kube.CoreV1().Pods(pod.Namespace).Delete(t.Context(), pod.Name, metav1.DeleteOptions{}))
 			return holder
 		}
 	}

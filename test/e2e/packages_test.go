@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/testenv"
 )
 
@@ -83,11 +84,11 @@ func TestFlinkDemoDeploysItsChildrenFromARepository(t *testing.T) {
 // flinkDemoWithCurrentPins copies the package, whose pins are older than the kafka and zookeeper beside it.
 func flinkDemoWithCurrentPins(t *testing.T) string {
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS(testenv.Shared(t, "packages", "flink-demo"))))
+	must.Succeed(t, os.CopyFS(dir, os.DirFS(testenv.Shared(t, "packages", "flink-demo"))))
 	path := filepath.Join(dir, "operator.yaml")
 	text, err := os.ReadFile(path)
-	must(t, err)
+	must.Succeed(t, err)
 	pins := strings.NewReplacer("1.3.1", "1.3.2", "2.5.0", "2.5.1", "0.3.1", "0.3.3", "3.4.14", "3.6.2")
-	must(t, os.WriteFile(path, []byte(pins.Replace(string(text))), 0o644))
+	must.Succeed(t, os.WriteFile(path, []byte(pins.Replace(string(text))), 0o644))
 	return dir
 }

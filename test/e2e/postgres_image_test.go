@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"planwright.dev/planwright/internal/localcluster"
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/test/e2e/node"
 )
 
@@ -47,7 +48,7 @@ func addPostgresImage(t *testing.T, names ...string) {
 	}
 	paths = append(paths, home+"/lib/plpgsql.so", home+"/lib/dict_snowball.so")
 	linked, err := exec.CommandContext(t.Context(), "ldd", paths...).Output()
-	must(t, err)
+	must.Succeed(t, err)
 	libraries := map[string]bool{}
 	for _, match := range lddLibrary.FindAllStringSubmatch(string(linked), -1) {
 		libraries[match[1]] = true
@@ -57,10 +58,10 @@ func addPostgresImage(t *testing.T, names ...string) {
 
 	root := t.TempDir()
 	args := append([]string{"--parents", "--dereference", "--recursive", "--target-directory=" + root, share, "/usr/share/zoneinfo/UTC"}, paths...)
-	must(t, localcluster.RunCommand(exec.CommandContext(t.Context(), "cp", args...)))
-	must(t, os.Mkdir(filepath.Join(root, "etc"), 0o755))
-	must(t, os.WriteFile(filepath.Join(root, "etc/passwd"), []byte("postgres:x:999:999::/var/lib/postgresql:/bin/sh\n"), 0o644))
-	must(t, machine.AddImage(t.Context(), node.Image{
+	must.Succeed(t, localcluster.RunCommand(exec.CommandContext(t.Context(), "cp", args...)))
+	must.Succeed(t, os.Mkdir(filepath.Join(root, "etc"), 0o755))
+	must.Succeed(t, os.WriteFile(filepath.Join(root, "etc/passwd"), []byte("postgres:x:999:999::/var/lib/postgresql:/bin/sh\n"), 0o644))
+	must.Succeed(t, machine.AddImage(t.Context(), node.Image{
 		Root:       root,
 		Scripts:    map[string]string{"/usr/local/bin/docker-entrypoint.sh": postgresEntrypoint},
 		Env:        []string{"PATH=/usr/local/bin:/bin:" + bin, "PGDATA=/var/lib/postgresql/data"},

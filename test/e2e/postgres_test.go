@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/testenv"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
@@ -70,17 +71,17 @@ func (db database) backUpOnASchedule() {
 func (db database) restoreADamagedBackup() {
 	volume := db.Kubectl("get", "pvc/backups-db", "-o=jsonpath={.spec.volumeName}")
 	damaged := filepath.Join(db.Kubectl("get", "pv", volume, "-o=jsonpath={.spec.local.path}"), "29990101T000000Z.dump")
-	must(db.t, os.WriteFile(damaged, []byte("PGDMP"), 0o644))
+	must.Succeed(db.t, os.WriteFile(damaged, []byte("PGDMP"), 0o644))
 	db.WaitFailed(db.Trigger("db", "restore"))
 	db.want("SELECT * FROM cities ORDER BY id", postgresRows)
 	db.want("SELECT datname FROM pg_database WHERE datname LIKE 'app%'", "app")
-	must(db.t, os.Remove(damaged))
+	must.Succeed(db.t, os.Remove(damaged))
 }
 
 func (db database) restoreADroppedTable() {
 	// An application's session must not keep the database from being replaced.
 	session := db.Command("kubectl", "--namespace="+db.Name, "exec", "db-0", "--", "psql", "--command=SELECT pg_sleep(3600)")
-	must(db.t, session.Start())
+	must.Succeed(db.t, session.Start())
 	db.t.Cleanup(func() { _ = session.Wait() }) // It fails when the restore ends it.
 	testenv.Eventually(db.t, func() error {
 		if db.sql("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'") != "1" {

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/testenv"
 	"planwright.dev/planwright/pkg/admission"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
@@ -31,13 +32,6 @@ func admissionVersion(version string) *testenv.VersionBuilder {
 		EditPlan("hold", func(p *kudo.Plan) { p.Phases[0].Steps[0].Approval = true })
 }
 
-func admissionMust(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func admissionRefused(t *testing.T, err error, is func(error) bool, text string) {
 	t.Helper()
 	if !is(err) || !strings.Contains(err.Error(), text) {
@@ -53,7 +47,7 @@ func admissionParameter(name, value string) string {
 func admissionKubectl(t *testing.T, ns *testenv.Namespace, manifest string, code int, args ...string) string {
 	t.Helper()
 	path := t.TempDir() + "/manifest.yaml"
-	admissionMust(t, os.WriteFile(path, []byte(manifest), 0o600))
+	must.Succeed(t, os.WriteFile(path, []byte(manifest), 0o600))
 	result := ns.TryKubectl(append(args, "--filename", path)...)
 	if result.ExitCode != code {
 		t.Fatalf("kubectl %q: %+v", args, result)
@@ -119,11 +113,11 @@ func TestAdmissionUnderDryRunAndGenerateName(t *testing.T) {
 	ns := env.Namespace(t)
 	instance := testenv.NewInstance("", ns.CreateVersion(admissionVersion("1.0.0")), func(i *kudo.Instance) { i.GenerateName = "db-" })
 	created, err := ns.Instances().Create(t.Context(), instance, metav1.CreateOptions{})
-	admissionMust(t, err)
+	must.Succeed(t, err)
 	before := ns.WaitComplete(created)
 
 	rehearsed, err := ns.Instances().Patch(t.Context(), created.Name, types.MergePatchType, []byte(admissionParameter("X", "1")), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
-	admissionMust(t, err)
+	must.Succeed(t, err)
 	if after := ns.Instance(created.Name); rehearsed.Spec.PlanExecution.PlanName != "x" || after.Generation != before.Generation {
 		t.Errorf("the dry run answered %+v, and left %+v", rehearsed.Spec, after.Spec)
 	}
@@ -179,12 +173,12 @@ func TestAdmissionWhileTheControllerIsDown(t *testing.T) {
 		_, err := ns.TryPatch("db", patch)
 		admissionRefused(t, err, apierrors.IsInternalError, "failed calling webhook")
 	}
-	admissionMust(t, ns.Instances().Delete(t.Context(), "doomed", metav1.DeleteOptions{}))
+	must.Succeed(t, ns.Instances().Delete(t.Context(), "doomed", metav1.DeleteOptions{}))
 	ns.Patch("doomed", `{"metadata": {"labels": {"a": "b"}, "annotations": {"c": "d"}, "finalizers": null}}`)
 	ns.WaitGone("kudo.dev/v1beta1", "Instance", "doomed")
 
 	// With no webhook registered, the tenant can write anything, and keep the administrator's name on it.
-	admissionMust(t, admission.Unregister(t.Context(), env.Kube))
+	must.Succeed(t, admission.Unregister(t.Context(), env.Kube))
 	testenv.Eventually(t, func() error {
 		_, err := tenant.TryPatch("db", `{"spec": {"parameters": {"VALUE": "unseen"}, "planExecution": {"planName": "deploy", "uid": "mine"}}}`)
 		return err
@@ -203,10 +197,10 @@ func TestAdmissionWhileTheControllerIsDown(t *testing.T) {
 func TestAdmissionRepairsItsCertificate(t *testing.T) {
 	configurations, secrets := env.Kube.AdmissionregistrationV1().MutatingWebhookConfigurations(), env.Kube.CoreV1().Secrets(identity.SystemNamespace)
 	before, err := secrets.Get(t.Context(), admission.CertificateSecret, metav1.GetOptions{})
-	admissionMust(t, err)
-	admissionMust(t, secrets.Delete(t.Context(), admission.CertificateSecret, metav1.DeleteOptions{}))
+	must.Succeed(t, err)
+	must.Succeed(t, secrets.Delete(t.Context(), admission.CertificateSecret, metav1.DeleteOptions{}))
 	_, err = configurations.Patch(t.Context(), admission.ConfigurationName, types.JSONPatchType, []byte(`[{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}]`), metav1.PatchOptions{})
-	admissionMust(t, err)
+	must.Succeed(t, err)
 
 	testenv.Eventually(t, func() error {
 		after, secretErr := secrets.Get(t.Context(), admission.CertificateSecret, metav1.GetOptions{})

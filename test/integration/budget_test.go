@@ -30,7 +30,7 @@ func TestRequestBudget(t *testing.T) {
 				ns.Kubectl("label", "deployment", "app", "available=yes")
 			}
 			ns.WaitComplete(created)
-			scenarioEvent(t, ns.Name, "PlanFinished", "COMPLETE")
+			env.WaitEvent(t, ns.Name, "PlanFinished", "COMPLETE")
 
 			var reads, writes, events int
 			var all []string

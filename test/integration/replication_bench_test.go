@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/testenv"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
@@ -88,16 +89,16 @@ func (s *replicationSite) installMany() {
 			return err
 		})
 	}
-	admissionMust(s.t, writers.Wait())
+	must.Succeed(s.t, writers.Wait())
 }
 
 // arrival starts a watch, and returns a function that waits for the time of its nth matching event.
 func (s *replicationSite) arrival(n int, matches func(watch.Event) bool) func() time.Time {
 	list, err := s.Instances().List(s.t.Context(), metav1.ListOptions{})
-	admissionMust(s.t, err)
+	must.Succeed(s.t, err)
 	// A busy API server ends a watch that falls behind.
 	watcher, err := watchtools.NewRetryWatcherWithContext(s.t.Context(), list.ResourceVersion, &cache.ListWatch{WatchFuncWithContext: s.Instances().Watch})
-	admissionMust(s.t, err)
+	must.Succeed(s.t, err)
 	done := make(chan time.Time, 1)
 	go func() {
 		defer close(done)

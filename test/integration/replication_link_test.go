@@ -2,7 +2,6 @@ package integration
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -17,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/testenv"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	planwright "planwright.dev/planwright/pkg/apis/planwright/v1alpha1"
@@ -67,14 +67,14 @@ func (s *replicationSite) subscribe(from *replicationSite, more ...string) *repl
 	from.Apply(fmt.Sprintf(replicationReader, l.name, s.Name, "kudo.dev", "*"))
 	from.Apply(fmt.Sprintf(replicationReader, l.name, identity.SystemNamespace, "", "configmaps"))
 	kubeconfig, err := os.ReadFile(from.env.Login(s.t, authenticationv1.UserInfo{Username: l.name}).Kubeconfig)
-	admissionMust(s.t, err)
+	must.Succeed(s.t, err)
 	server := strings.TrimPrefix(from.Config.Host, "https://")
 	l.kubeconfig = strings.ReplaceAll(string(kubeconfig), server, l.relayTo(server))
 	l.setKubeconfig(l.kubeconfig)
 	s.Apply(fmt.Sprintf(`{apiVersion: planwright.dev/v1alpha1, kind: ReplicationSource, metadata: {name: %s},
   spec: {kubeconfigSecretRef: {namespace: $NAMESPACE, name: %[1]s}, namespaces: [$NAMESPACE], serviceAccountName: runner, %s}}`, l.name, strings.Join(more, ", ")))
 	s.t.Cleanup(func() {
-		admissionMust(s.t, s.Kudo.PlanwrightV1alpha1().ReplicationSources().Delete(context.Background(), l.name, metav1.DeleteOptions{}))
+		must.Succeed(s.t, s.Kudo.PlanwrightV1alpha1().ReplicationSources().Delete(context.Background(), l.name, metav1.DeleteOptions{}))
 	})
 	return l
 }
@@ -120,7 +120,7 @@ func (l *replicationLink) relay(client net.Conn, server string) {
 
 func replicationListen(t testing.TB) net.Listener {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	admissionMust(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	return listener
 }
@@ -222,17 +222,6 @@ func (s *replicationSite) waitFor(written *kudo.Instance) *kudo.Instance {
 func (s *replicationSite) waitLabel(name, key, value string) {
 	s.t.Helper()
 	s.Wait(name, "labelled "+key+"="+value, func(i *kudo.Instance) bool { return i.Labels[key] == value })
-}
-
-func (s *replicationSite) waitEvent(reason string) {
-	s.t.Helper()
-	testenv.Eventually(s.t, func() error {
-		events, err := s.Kube.CoreV1().Events(s.Name).List(s.t.Context(), metav1.ListOptions{FieldSelector: "reason=" + reason})
-		if err == nil && len(events.Items) == 0 {
-			return errors.New("there is no Event " + reason)
-		}
-		return err
-	})
 }
 
 func (s *replicationSite) expectPresent(name string, present bool) {

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/testenv"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	planwright "planwright.dev/planwright/pkg/apis/planwright/v1alpha1"
@@ -75,7 +76,7 @@ func replicationHubAndSpokes(t *testing.T, sites []*replicationSite) {
 	}
 
 	deleted := spokes[0].Instance("db")
-	admissionMust(t, spokes[0].Instances().Delete(t.Context(), "db", metav1.DeleteOptions{}))
+	must.Succeed(t, spokes[0].Instances().Delete(t.Context(), "db", metav1.DeleteOptions{}))
 	spokes[0].Wait("db", "copied again", func(i *kudo.Instance) bool { return i.UID != deleted.UID })
 }
 
@@ -128,7 +129,7 @@ func replicationDeletion(t *testing.T, sites []*replicationSite) {
 	follower.WaitGone("kudo.dev/v1beta1", "Instance", "missed")
 
 	// An account that may read nothing but the kudo.dev kinds still follows a deletion that it sees.
-	admissionMust(t, hub.Kube.RbacV1().RoleBindings(identity.SystemNamespace).Delete(t.Context(), following.name, metav1.DeleteOptions{}))
+	must.Succeed(t, hub.Kube.RbacV1().RoleBindings(identity.SystemNamespace).Delete(t.Context(), following.name, metav1.DeleteOptions{}))
 	replicationCut(following)
 	following.setDown(false)
 	following.waitConnected("LedgerForbidden")
@@ -209,7 +210,7 @@ func replicationEachOther(t *testing.T, sites []*replicationSite) {
 	replicationHeal(links...)
 	a.waitFor(later)
 	b.waitFor(later)
-	a.waitEvent("EditOverwritten")
+	a.WaitEvent(t, a.Name, "EditOverwritten", "")
 	replicationQuiet(t, "db", a, b)
 
 	// A hub's Instance reaches both by two routes.
@@ -239,16 +240,16 @@ func replicationClockSkew(t *testing.T, sites []*replicationSite) {
 	}
 
 	ahead, err := stamp(a, in(time.Hour), "ahead")
-	admissionMust(t, err)
+	must.Succeed(t, err)
 	b.waitFor(ahead)
 	a.waitFor(b.set("db", "VALUE", "later"))
 
 	replicationCut(links...)
 	tie := in(2 * time.Hour)
 	winner, err := stamp(a, tie, "one")
-	admissionMust(t, err)
+	must.Succeed(t, err)
 	other, err := stamp(b, tie, "other")
-	admissionMust(t, err)
+	must.Succeed(t, err)
 	if plan.MutationHash(other) > plan.MutationHash(winner) {
 		winner = other
 	}
@@ -281,7 +282,7 @@ func replicationTombstones(t *testing.T, sites []*replicationSite) {
 	replicationCut(toA)
 	a.env.Controller.Kill(t)
 	shards, err := ledger.List(t.Context(), metav1.ListOptions{})
-	admissionMust(t, err)
+	must.Succeed(t, err)
 	for i := range shards.Items {
 		for key, entry := range shards.Items[i].Data {
 			if strings.HasPrefix(entry, "deleted ") {
@@ -289,7 +290,7 @@ func replicationTombstones(t *testing.T, sites []*replicationSite) {
 			}
 		}
 		_, err := ledger.Update(t.Context(), &shards.Items[i], metav1.UpdateOptions{})
-		admissionMust(t, err)
+		must.Succeed(t, err)
 	}
 	a.env.Controller.Start(t, testenv.Launch{})
 	replicationHeal(toA, toB)
@@ -341,7 +342,7 @@ func replicationCLI(t *testing.T, sites []*replicationSite) {
 	cliExpect(t, hub.Namespace, 1, add+"--service-account runner", "this very cluster")
 	cliExpect(t, spoke.Namespace, 0, add+"--service-account runner -l skip!=yes --wait", "1 of 1 Instances")
 	t.Cleanup(func() {
-		admissionMust(t, spoke.Kudo.PlanwrightV1alpha1().ReplicationSources().Delete(context.Background(), hub.Name, metav1.DeleteOptions{}))
+		must.Succeed(t, spoke.Kudo.PlanwrightV1alpha1().ReplicationSources().Delete(context.Background(), hub.Name, metav1.DeleteOptions{}))
 	})
 	spoke.WaitReady("db")
 
@@ -350,9 +351,9 @@ func replicationCLI(t *testing.T, sites []*replicationSite) {
 	cliExpect(t, spoke.Namespace, 0, "replication status "+hub.Name, hub.Name+" True 2 1", hub.Name+"/taken Conflict")
 
 	secret, err := spoke.Kube.CoreV1().Secrets(identity.SystemNamespace).Get(t.Context(), "replication-"+hub.Name, metav1.GetOptions{})
-	admissionMust(t, err)
+	must.Succeed(t, err)
 	config, err := clientcmd.RESTConfigFromKubeConfig(secret.Data["kubeconfig"])
-	admissionMust(t, err)
+	must.Succeed(t, err)
 	instances := versioned.NewForConfigOrDie(config).KudoV1beta1()
 	_, err = instances.Instances(metav1.NamespaceDefault).List(t.Context(), metav1.ListOptions{})
 	admissionRefused(t, err, apierrors.IsForbidden, "cannot list")

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/simulator"
 	"planwright.dev/planwright/internal/testenv"
 	"planwright.dev/planwright/pkg/resource"
@@ -69,7 +70,7 @@ func TestResourcePreconditions(t *testing.T) {
 		}
 		remove := func() {
 			t.Helper()
-			w.must(w.client.Delete(ctx, o.kind, w.Name, first.GetName(), first.GetUID(), metav1.DeletePropagationBackground))
+			must.Succeed(w.t, w.client.Delete(ctx, o.kind, w.Name, first.GetName(), first.GetUID(), metav1.DeletePropagationBackground))
 		}
 		allGone := func() {
 			t.Helper()
@@ -79,7 +80,7 @@ func TestResourcePreconditions(t *testing.T) {
 			remove()
 		}
 		is("second create", resource.ErrExists)(w.client.Create(ctx, o.kind, o.desired))
-		w.must(w.client.CheckCreate(ctx, o.kind, o.desired))
+		must.Succeed(w.t, w.client.CheckCreate(ctx, o.kind, o.desired))
 		remove()
 		allGone()
 		is("mark", resource.ErrGone)(w.client.Mark(ctx, o.kind, o.desired, first))
@@ -112,7 +113,7 @@ func TestResourceCustomKind(t *testing.T) {
 	o.waitHealth(resource.Healthy, "")
 
 	kind, err := w.kinds.AnyVersion(t.Context(), o.kind.GroupKind().WithVersion("v1alpha1"))
-	w.must(err)
+	must.Succeed(w.t, err)
 	w.equal("kind of a retired version", kind, o.kind)
 }
 
@@ -141,7 +142,7 @@ func TestResourceUpdates(t *testing.T) {
 			uid := w.render(tc.manifest, tc.from).create().live().GetUID()
 			o := w.render(tc.manifest, tc.to)
 			err := o.try(w.client.DryRun)
-			w.must(err)
+			must.Succeed(w.t, err)
 			o.write(w.client.Update).has("{.metadata.uid} "+tc.show, string(uid)+" "+tc.want)
 		})
 	}
@@ -191,7 +192,7 @@ func TestResourceAdoptsARestoredObject(t *testing.T) {
 	for _, manifest := range []string{resourceDeployment, resourceService} {
 		o := w.render(manifest).create()
 		export := o.live()
-		w.must(w.client.Delete(t.Context(), o.kind, w.Name, export.GetName(), "", metav1.DeletePropagationBackground))
+		must.Succeed(w.t, w.client.Delete(t.Context(), o.kind, w.Name, export.GetName(), "", metav1.DeletePropagationBackground))
 		export.SetUID("")
 		export.SetResourceVersion("")
 		export.SetManagedFields(nil)
@@ -210,7 +211,7 @@ func TestResourceToleratesWhatACreateDoes(t *testing.T) {
 		resourceContainer(`imagePullPolice: Always, env: [{name: A, value: one}, {name: B, value: $(A)}, {name: A, value: two}],
 			ports: [{containerPort: 80, name: a}, {containerPort: 80, name: a2, protocol: UDP}]`))
 	applied, err := w.client.Create(t.Context(), o.kind, o.desired)
-	w.must(err)
+	must.Succeed(w.t, err)
 	warnings := strings.Join(applied.Warnings, "\n")
 	for _, field := range []string{"colour", "spec.serviceName", "spec.typo", "imagePullPolice", "env[name=A]"} {
 		if !strings.Contains(warnings, field) {
@@ -339,7 +340,7 @@ func TestResourceWorkloadHealth(t *testing.T) {
 	stuck.waitHealth(resource.Progressing, "0 of 1 replicas are available")
 	testenv.Eventually(t, func() error {
 		pods, err := w.Resource("v1", "Pod").List(t.Context(), metav1.ListOptions{})
-		w.must(err)
+		must.Succeed(w.t, err)
 		var troubles []string
 		for _, pod := range pods.Items {
 			if resource.SelectsPod(stuck.desired, &pod) {

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/client-go/util/cert"
 
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/pkg/resource"
 )
 
@@ -22,9 +23,9 @@ func TestResourceConvertsRemovedAPIs(t *testing.T) {
 		service = "clientConfig: {service: {namespace: $NAMESPACE, name: a}}"
 	)
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	w.must(err)
+	must.Succeed(w.t, err)
 	request, err := cert.MakeCSR(key, &pkix.Name{CommonName: "a"}, nil, nil)
-	w.must(err)
+	must.Succeed(w.t, err)
 	for _, tc := range []struct{ api, body, show, want string }{
 		{"extensions/v1beta1 Deployment", "spec: {rollbackTo: {revision: 1}, " + pods + "}", "{.spec.selector.matchLabels.app} {..maxSurge} {.spec.revisionHistoryLimit}", "a 1 2147483647"},
 		{"apps/v1beta1 Deployment", "spec: {" + pods + "}", "{.metadata.labels.app} {..maxSurge} {.spec.revisionHistoryLimit}", "a 25% 2"},

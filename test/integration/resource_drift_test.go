@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/cert"
 
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/testenv"
 	"planwright.dev/planwright/pkg/resource"
 )
@@ -144,9 +145,9 @@ func TestResourceRepairsAfterKubectl(t *testing.T) {
 
 	edited := w.render(resourceDeployment, resourceContainer("image: other, args: [debug]"), "spec: {replicas: null}")
 	text, err := json.Marshal(edited.desired)
-	w.must(err)
+	must.Succeed(w.t, err)
 	file := filepath.Join(t.TempDir(), "web.json")
-	w.must(os.WriteFile(file, text, 0o600))
+	must.Succeed(w.t, os.WriteFile(file, text, 0o600))
 	for _, verb := range [][]string{{"apply"}, {"apply", "--server-side", "--force-conflicts"}, {"replace"}} {
 		// A replace can lose to the Deployment controller's write.
 		testenv.Eventually(t, func() error {
@@ -223,7 +224,7 @@ func (w *resourceWorld) admit(plural string, decide func(*admissionv1.AdmissionR
 	}))
 	w.t.Cleanup(server.Close)
 	bundle, err := cert.EncodeCertificates(server.Certificate())
-	w.must(err)
+	must.Succeed(w.t, err)
 	configurations := w.Kube.AdmissionregistrationV1().MutatingWebhookConfigurations()
 	_, err = configurations.Create(w.t.Context(), &registrationv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: w.Name},
@@ -237,6 +238,6 @@ func (w *resourceWorld) admit(plural string, decide func(*admissionv1.AdmissionR
 			}},
 		}},
 	}, metav1.CreateOptions{})
-	w.must(err)
-	w.t.Cleanup(func() { w.must(configurations.Delete(context.Background(), w.Name, metav1.DeleteOptions{})) })
+	must.Succeed(w.t, err)
+	w.t.Cleanup(func() { must.Succeed(w.t, configurations.Delete(context.Background(), w.Name, metav1.DeleteOptions{})) })
 }

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/util/jsonpath"
 
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/testenv"
 	"planwright.dev/planwright/pkg/resource"
 	"planwright.dev/planwright/pkg/resource/resourcetest"
@@ -55,9 +56,9 @@ func (w *resourceWorld) render(manifest string, patches ...string) resourceObjec
 	}
 	var err error
 	desired.Object, _, err = resource.Convert(desired.Object)
-	w.must(err)
+	must.Succeed(w.t, err)
 	kind, err := w.kinds.Kind(w.t.Context(), desired.GroupVersionKind())
-	w.must(err)
+	must.Succeed(w.t, err)
 	resource.Place(desired, kind, w.Name)
 	return resourceObject{w, kind, desired}
 }
@@ -81,13 +82,6 @@ func resourceMerge(into, patch map[string]any) {
 		} else {
 			into[key] = value
 		}
-	}
-}
-
-func (w *resourceWorld) must(err error) {
-	w.t.Helper()
-	if err != nil {
-		w.t.Fatal(err)
 	}
 }
 
@@ -122,7 +116,7 @@ func (o resourceObject) api() dynamic.ResourceInterface {
 func (o resourceObject) live() *unstructured.Unstructured {
 	o.t.Helper()
 	live, err := o.client.Get(o.t.Context(), o.kind, o.desired.GetNamespace(), o.desired.GetName())
-	o.must(err)
+	must.Succeed(o.t, err)
 	return live
 }
 
@@ -130,7 +124,7 @@ func (o resourceObject) live() *unstructured.Unstructured {
 func (o resourceObject) create() resourceObject {
 	o.t.Helper()
 	_, err := o.client.Create(o.t.Context(), o.kind, o.desired)
-	o.must(err)
+	must.Succeed(o.t, err)
 	o.settled()
 	return o
 }
@@ -139,7 +133,7 @@ func (o resourceObject) create() resourceObject {
 func (o resourceObject) createAs(manager string) resourceObject {
 	o.t.Helper()
 	_, err := o.api().Create(o.t.Context(), o.desired, metav1.CreateOptions{FieldManager: manager})
-	o.must(err)
+	must.Succeed(o.t, err)
 	return o
 }
 
@@ -159,7 +153,7 @@ func (o resourceObject) try(write resourceWrite) (err error) {
 func (o resourceObject) write(write resourceWrite) resourceObject {
 	o.t.Helper()
 	err := o.try(write)
-	o.must(err)
+	must.Succeed(o.t, err)
 	o.settled()
 	return o
 }
@@ -177,13 +171,13 @@ func (o resourceObject) settled() {
 func (o resourceObject) edit(manager, patch string, subresources ...string) {
 	o.t.Helper()
 	body, err := json.Marshal(o.parse(patch).Object)
-	o.must(err)
+	must.Succeed(o.t, err)
 	patchType := types.MergePatchType
 	if scheme.Scheme.Recognizes(o.kind.GroupVersionKind) {
 		patchType = types.StrategicMergePatchType
 	}
 	_, err = o.api().Patch(o.t.Context(), o.desired.GetName(), patchType, body, metav1.PatchOptions{FieldManager: manager}, subresources...)
-	o.must(err)
+	must.Succeed(o.t, err)
 }
 
 // has checks what a JSONPath template prints for the live object.

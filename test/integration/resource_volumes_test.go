@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/testenv"
 	"planwright.dev/planwright/pkg/resource"
 )
@@ -54,7 +55,7 @@ func TestResourceGrowsVolumes(t *testing.T) {
 		w.sized("1024Mi"), w.sized("2Gi", "spec: {serviceName: other}"), w.sized("2Gi", resourceAnnotation("ignore-fields", "spec.volumeClaimTemplates")),
 	} {
 		replacing, err := unchanged.grow()
-		w.must(err)
+		must.Succeed(w.t, err)
 		w.equal("replacing", replacing, false)
 	}
 	_, err := w.sized("512Mi").grow()
@@ -67,7 +68,7 @@ func TestResourceGrowsVolumes(t *testing.T) {
 	used.edit(resource.FieldManager, "spec: {resources: {requests: {storage: 2Gi}}}")
 	larger := w.sized("2Gi", takesClaims)
 	replacing, err := larger.grow()
-	w.must(err)
+	must.Succeed(w.t, err)
 	w.equal("replacing", replacing, true)
 	w.WaitGone("apps/v1", "StatefulSet", "web")
 	larger.create().waitHealth(resource.Healthy, "")
@@ -86,11 +87,11 @@ func TestResourceSuccessorKeepsThePodTemplate(t *testing.T) {
 	set.edit("updater", resourceContainer("image: 'web:2'"))
 	w.Kubectl("rollout", "restart", "statefulset/web")
 	predecessor := set.live()
-	w.must(w.client.Delete(t.Context(), set.kind, w.Name, "web", predecessor.GetUID(), metav1.DeletePropagationBackground))
+	must.Succeed(w.t, w.client.Delete(t.Context(), set.kind, w.Name, "web", predecessor.GetUID(), metav1.DeletePropagationBackground))
 
 	larger := w.sized("2Gi", patches...)
 	_, err := w.client.Create(t.Context(), larger.kind, resource.Successor(larger.desired, &unstructured.Unstructured{Object: resource.Predecessor(larger.desired, predecessor)}))
-	w.must(err)
+	must.Succeed(w.t, err)
 	w.equal("drift", resource.Drift(larger.desired, larger.live()), resource.Difference{})
 	const kept = "{.spec.replicas} {.spec.template}"
 	larger.write(w.client.Update).has(kept, resourcePrint(t, predecessor, kept))
@@ -146,7 +147,7 @@ func TestResourceRetainsClaims(t *testing.T) {
 
 	live := set.live()
 	testenv.Eventually(t, func() error { return w.client.RetainClaims(t.Context(), set.kind, live) })
-	w.must(w.client.Delete(t.Context(), set.kind, w.Name, "web", live.GetUID(), metav1.DeletePropagationForeground))
+	must.Succeed(w.t, w.client.Delete(t.Context(), set.kind, w.Name, "web", live.GetUID(), metav1.DeletePropagationForeground))
 	w.WaitGone("apps/v1", "StatefulSet", "web")
 	w.claim("data-web-0").has("{.metadata.deletionTimestamp}{.metadata.ownerReferences}", "")
 }

@@ -13,7 +13,6 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"planwright.dev/planwright/deploy"
@@ -48,13 +47,6 @@ func TestRuntime(t *testing.T) {
 func runtimeVersion() *testenv.VersionBuilder {
 	return testenv.Version("web", "1.0.0").Param("GREETING", "hello").
 		Apply("config", testenv.ConfigMap("config", "{{ .Params.GREETING }}")).Plan("deploy", "config")
-}
-
-func runtimeHasValue(value string) func(*unstructured.Unstructured) bool {
-	return func(obj *unstructured.Unstructured) bool {
-		got, _, _ := unstructured.NestedString(obj.Object, "data", "value")
-		return got == value
-	}
 }
 
 func runtimeWebhook(t *testing.T, own *testenv.Env) *admission.Endpoint {
@@ -154,7 +146,7 @@ func runtimeWithoutWebhook(t *testing.T, own *testenv.Env) {
 	other.CreateInstance("web", other.CreateVersion(runtimeVersion()))
 	served.WaitComplete(served.CreateInstance("web", served.CreateVersion(runtimeVersion())))
 	served.Patch("web", `{"spec": {"parameters": {"GREETING": "hi"}}}`)
-	served.WaitObject("v1", "ConfigMap", "config", runtimeHasValue("hi"))
+	served.WaitObject("v1", "ConfigMap", "config", scenarioHas("data.value", "hi"))
 	served.WaitReady("web")
 	served.Patch("web", `{"spec": {"parameters": {"UNDECLARED": "1"}}}`)
 	served.WaitCondition("web", kudo.ConditionReady, metav1.ConditionFalse, kudo.ReasonEditRefused)

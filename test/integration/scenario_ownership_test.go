@@ -60,7 +60,7 @@ func TestScenarioReplicasAreHandedToAnAutoscaler(t *testing.T) {
 	scenarioEqual(t, "replicas after the handover", replicas(), "5")
 	ns.Kubectl("scale", "deployment", "web", "--replicas=7")
 	ns.Kubectl("set", "image", "deployment/web", "main=other")
-	scenarioEvent(t, ns.Name, "DriftRepaired", "image")
+	env.WaitEvent(t, ns.Name, "DriftRepaired", "image")
 	scenarioEqual(t, "replicas after the repair", replicas(), "7")
 }
 

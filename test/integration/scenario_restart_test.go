@@ -139,7 +139,7 @@ func scenarioRepairShowsNoSecret(t *testing.T) outage {
 	return outage{after: func() {
 		ns.Kubectl("patch", "secret", "login", "-p", `{"stringData": {"password": "typed-by-hand"}}`)
 		ns.WaitObject("v1", "Secret", "login", scenarioHas("data.password", encoded))
-		scenarioEvent(t, ns.Name, "DriftRepaired", "data.password")
+		env.WaitEvent(t, ns.Name, "DriftRepaired", "data.password")
 		password, err := base64.StdEncoding.DecodeString(encoded)
 		if err != nil {
 			t.Fatal(err)

@@ -60,7 +60,7 @@ func TestScenarioDeletedNamespaceEndsAndLeaksNothing(t *testing.T) {
 	elsewhere.WaitGone("v1", "ConfigMap", "far")
 	elsewhere.WaitGone(rbacAPI, "ClusterRole", ns.Name)
 	elsewhere.WaitGone("v1", "Namespace", ns.Name)
-	scenarioEvent(t, metav1.NamespaceDefault, "CleanupSkipped", ns.Name+"/db")
+	env.WaitEvent(t, metav1.NamespaceDefault, "CleanupSkipped", ns.Name+"/db")
 }
 
 func TestScenarioTeardownNeedsOnlyTheInventory(t *testing.T) {
@@ -87,7 +87,7 @@ func TestScenarioTeardownOutlivesTheServiceAccount(t *testing.T) {
 	scenarioInstall(ns, scenarioWithCleanup(), scenarioAccount(ns))
 	ns.Kubectl("delete", "serviceaccount/runner", "rolebinding/runner")
 	ns.DeleteInstance("db")
-	scenarioEvent(t, ns.Name, "CleanupSkipped", "runner")
+	env.WaitEvent(t, ns.Name, "CleanupSkipped", "runner")
 	scenarioEqual(t, "Job creations", scenarioCreations(ns, "last"), 0)
 }
 
@@ -108,7 +108,7 @@ func TestScenarioCascadePolicies(t *testing.T) {
 			scenarioEqual(t, "whether the ConfigMap is left, with no owner", config != nil && len(config.GetOwnerReferences()) == 0, want.left)
 			scenarioEqual(t, "applies of the ConfigMap", len(ns.Requests(testenv.Filter{Verb: "patch", Name: "config"})), 1)
 			if policy == "foreground" {
-				scenarioEvent(t, ns.Name, "CleanupSkipped", "foreground")
+				env.WaitEvent(t, ns.Name, "CleanupSkipped", "foreground")
 			}
 		})
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"planwright.dev/planwright/internal/testenv"
@@ -122,23 +121,6 @@ func scenarioSays(ns *testenv.Namespace, conditionType string, texts ...string) 
 	ns.Wait("db", fmt.Sprintf("%s with a message of %q", conditionType, texts), func(instance *kudo.Instance) bool {
 		condition := meta.FindStatusCondition(instance.Status.Conditions, conditionType)
 		return condition != nil && !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(condition.Message, text) })
-	})
-}
-
-// scenarioEvent waits for an Event in a namespace.
-func scenarioEvent(t *testing.T, namespace, reason, text string) {
-	t.Helper()
-	testenv.Eventually(t, func() error {
-		events, err := env.Kube.CoreV1().Events(namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=" + reason})
-		if err != nil {
-			return err
-		}
-		for _, event := range events.Items {
-			if strings.Contains(event.Message, text) {
-				return nil
-			}
-		}
-		return fmt.Errorf("no Event %s says %q", reason, text)
 	})
 }
 

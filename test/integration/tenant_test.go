@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/testenv"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/owner"
@@ -152,12 +153,12 @@ func TestTenantGainsNothingUnderAnAdministratorsInstance(t *testing.T) {
 	w.waitForbidden("mine")
 	secrets := w.tenant.Kube.CoreV1().Secrets(w.admin.Name)
 	from, err := secrets.Get(t.Context(), record.SecretName(mine), metav1.GetOptions{})
-	admissionMust(t, err)
+	must.Succeed(t, err)
 	to, err := secrets.Get(t.Context(), record.SecretName(theirs), metav1.GetOptions{})
-	admissionMust(t, err)
+	must.Succeed(t, err)
 	to.Data = from.Data
 	_, err = secrets.Update(t.Context(), to, metav1.UpdateOptions{})
-	admissionMust(t, err)
+	must.Succeed(t, err)
 	w.admin.Wait("theirs", "reporting a lost record", func(i *kudo.Instance) bool {
 		return strings.Contains(meta.FindStatusCondition(i.Status.Conditions, kudo.ConditionReady).Message, "was lost")
 	})

@@ -15,6 +15,7 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 	"k8s.io/client-go/tools/cache"
 
+	"planwright.dev/planwright/internal/must"
 	planwright "planwright.dev/planwright/pkg/apis/planwright/v1alpha1"
 	"planwright.dev/planwright/pkg/generated/clientset/versioned/fake"
 	"planwright.dev/planwright/pkg/generated/informers/externalversions"
@@ -99,10 +100,10 @@ func TestSync(t *testing.T) {
 			c, store := start(t, client)
 			cachedBefore := test.cached.DeepCopy()
 			if test.live != nil {
-				must(t, client.Tracker().Add(test.live))
+				must.Succeed(t, client.Tracker().Add(test.live))
 			}
 			if test.cached != nil {
-				must(t, store.Add(test.cached))
+				must.Succeed(t, store.Add(test.cached))
 			}
 			client.PrependReactor("*", "*", func(clienttesting.Action) (bool, runtime.Object, error) {
 				return test.failure != nil, nil, test.failure
@@ -139,13 +140,13 @@ func TestRunNeedsNoEvent(t *testing.T) {
 		synctest.Wait()
 
 		for _, profile := range userdata.Defaults() {
-			must(t, profiles.Delete(ctx, profile.Name, metav1.DeleteOptions{}))
+			must.Succeed(t, profiles.Delete(ctx, profile.Name, metav1.DeleteOptions{}))
 		}
 		time.Sleep(recheckDelay + time.Second)
 		for _, profile := range userdata.Defaults() {
 			live, err := profiles.Get(ctx, profile.Name, metav1.GetOptions{})
-			must(t, err)
-			must(t, store.Add(live))
+			must.Succeed(t, err)
+			must.Succeed(t, store.Add(live))
 		}
 
 		client.ClearActions()
@@ -154,11 +155,4 @@ func TestRunNeedsNoEvent(t *testing.T) {
 			t.Errorf("the settled controller sent %v", sent)
 		}
 	})
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
