@@ -361,9 +361,9 @@ func replicationCLI(t *testing.T, sites []*replicationSite) {
 	_, err = kubernetes.NewForConfigOrDie(config).CoreV1().Secrets(identity.SystemNamespace).List(t.Context(), metav1.ListOptions{})
 	admissionRefused(t, err, apierrors.IsForbidden, "cannot list")
 
-	// This is how the manual says to remove the account.
+	// This is how the manual says to remove the account. kubectl refuses -A beside the namespace that our helper passes.
 	account := strings.TrimPrefix(strings.Fields(printed)[1], identity.SystemNamespace+"/")
-	removed := hub.Kubectl("delete", "-A", "serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings", "-l", "planwright.dev/replica="+account)
+	removed := hub.Kubectl("delete", "--namespace=", "-A", "serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings", "-l", "planwright.dev/replica="+account)
 	if strings.Count(removed, "deleted") != 5 {
 		t.Errorf("want an account, two roles and two bindings to go, got:\n%s", removed)
 	}
