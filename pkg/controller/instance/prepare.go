@@ -245,6 +245,12 @@ func (p *pass) renderOnce(ctx context.Context, v version, in *render.Input) (*re
 		if err != nil || len(rendered.NewOnce) == 0 && (len(in.Once) == 0 || p.standsIn()) {
 			return rendered, err
 		}
+		// Their Secret has no owner reference, so only teardown removes it.
+		if !isHeld(p.instance) {
+			if err := p.keepFinalizers(ctx, true); err != nil {
+				return nil, unavailableError{err}
+			}
+		}
 		used := map[string]string{}
 		maps.Copy(used, in.Once)
 		maps.Copy(used, rendered.NewOnce)

@@ -99,15 +99,22 @@ func TestSyncKeepsSecrets(t *testing.T) {
 	runRows(t, []row{{
 		name:    "once values are stored before anything uses them",
 		arrange: func(w *world) { w.create(deploys("1.0.0", generated)) },
-		writes:  []string{"once", "record", "finalizers [planwright.dev/teardown]", "create ConfigMap shop/config", "planExecution", "status"},
+		writes:  []string{"finalizers [planwright.dev/teardown]", "once", "record", "create ConfigMap shop/config", "planExecution", "status"},
 		events:  wholeRun,
+	}, {
+		name: "once values are not stored until a finalizer sees to their removal",
+		arrange: func(w *world) {
+			w.create(deploys("1.0.0", generated))
+			w.failing = "finalizers [planwright.dev/teardown]"
+		},
+		writes: []string{"finalizers [planwright.dev/teardown]", "status"}, ready: inProgress, err: "writing finalizers",
 	}, {
 		name: "a restored once value is used",
 		arrange: func(w *world) {
 			w.setValue(record.OnceSecretName("db"), "password", "restored")
 			w.create(deploys("1.0.0", generated))
 		},
-		writes: []string{"record", "finalizers [planwright.dev/teardown]", "create ConfigMap shop/config", "planExecution", "status"},
+		writes: []string{"finalizers [planwright.dev/teardown]", "record", "create ConfigMap shop/config", "planExecution", "status"},
 		events: wholeRun, check: fieldIs("ConfigMap", "config", "data.value", "restored-one"),
 	}, {
 		name: "a lost record gives no new password",
