@@ -44,11 +44,16 @@ func (st stage) checkPast(s *subject) error {
 		order, _ := resourceversion.CompareResourceVersion(a.ResourceVersion, b.ResourceVersion) // the API server wrote both
 		return order
 	})
-	errs := []error{checkCreations(seen.created, st.jobs), checkHistory(&versions[len(versions)-1].Status, st.history)}
-	for i, version := range versions[1:] {
-		if err := checkForwards(&versions[i].Status, &version.Status); err != nil {
+	errs := []error{checkCreations(seen.created, st.jobs)}
+	status := &kudo.InstanceStatus{}
+	for _, version := range versions {
+		if err := checkForwards(status, &version.Status); err != nil {
 			errs = append(errs, fmt.Errorf("status went backwards at resourceVersion %s: %w", version.ResourceVersion, err))
 		}
+		status = &version.Status
+	}
+	if st.history != nil {
+		errs = append(errs, checkHistory(status, st.history))
 	}
 	return errors.Join(errs...)
 }

@@ -68,11 +68,9 @@ func TestStaleCache(t *testing.T) {
 			s.CreateVersion(testenv.Version("db", "1.0.0").Apply("run", quickJob("init")).Delete("tidy", quickJob("init")).Plan("deploy", "run", "tidy"))
 		},
 		stages: []stage{{
-			name: "install",
-			begin: func(_ *testing.T, s *subject) {
-				tr.proxy.watches.setLag(func(string) time.Duration { return 2 * time.Second })
-				s.CreateInstance(instanceName, "db-1.0.0")
-			},
+			name:    "install",
+			prepare: func(tr *trial) { tr.proxy.watches.setLag(func(string) time.Duration { return 2 * time.Second }) },
+			begin:   install,
 			history: []string{"deploy"},
 			jobs:    []string{"init"},
 			check:   func(s *subject) error { return errors.Join(checkInventory(s), checkObjects(s)) },

@@ -30,7 +30,7 @@ var lifecycle = &story{
 	},
 	stages: []stage{{
 		name:    "install",
-		begin:   func(_ *testing.T, s *subject) { s.CreateInstance(instanceName, "db-1.0.0") },
+		begin:   install,
 		history: []string{"deploy"},
 		jobs:    []string{"init", "migrate"},
 		check: func(s *subject) error {
@@ -41,9 +41,7 @@ var lifecycle = &story{
 	}, {
 		name:    "upgrade",
 		prepare: scaleUp,
-		begin: func(_ *testing.T, s *subject) {
-			s.Patch(instanceName, `{"spec": {"operatorVersion": {"name": "db-2.0.0"}}}`)
-		},
+		begin:   upgrade,
 		history: []string{"upgrade", "deploy"},
 		jobs:    []string{"migrate"},
 		check: func(s *subject) error {
@@ -52,15 +50,23 @@ var lifecycle = &story{
 				checkObjects(s, "clusterroles reader", "secrets login", onceSecret, "statefulsets db"))
 		},
 	}, {
-		name: "teardown",
-		begin: func(t *testing.T, s *subject) {
-			must(t, s.Instances().Delete(t.Context(), instanceName, metav1.DeleteOptions{}))
-		},
+		name:    "teardown",
+		begin:   uninstall,
 		history: []string{"cleanup", "upgrade", "deploy"},
 		deletes: true,
 		jobs:    []string{"farewell"},
 		check:   func(s *subject) error { return errors.Join(checkForeign(s), checkObjects(s)) },
 	}},
+}
+
+func install(_ *testing.T, s *subject) { s.CreateInstance(instanceName, "db-1.0.0") }
+
+func upgrade(_ *testing.T, s *subject) {
+	s.Patch(instanceName, `{"spec": {"operatorVersion": {"name": "db-2.0.0"}}}`)
+}
+
+func uninstall(t *testing.T, s *subject) {
+	must(t, s.Instances().Delete(t.Context(), instanceName, metav1.DeleteOptions{}))
 }
 
 var (

@@ -27,7 +27,7 @@ type stage struct {
 	// prepare, if set, comes before the faults are armed.
 	prepare func(*trial)
 	begin   func(*testing.T, *subject)
-	// history lists the plans that have run by the stage's end, newest first.
+	// history, if set, lists the plans that have run by the stage's end, newest first.
 	history []string
 	// deletes says that the stage ends with the Instance gone.
 	deletes bool
@@ -37,7 +37,8 @@ type stage struct {
 	check func(*subject) error
 }
 
-// disruption is what happens while every subject is held at its write. It has to release them.
+// disruption is what happens while every subject is held at its write. It has to release them,
+// and may replace the trial's stage if it makes the story end otherwise.
 type disruption func(*trial)
 
 // trial is a controller behind a proxy, and the subjects that it is working on.
@@ -162,15 +163,15 @@ func (tr *trial) play(stage stage, scripts []script, disrupt disruption) (missed
 	tr.awaitEnd()
 	for _, s := range tr.subjects {
 		missed = append(missed, s.disarm()...)
-		if err := stage.checkPast(s); err != nil {
+		if err := tr.stage.checkPast(s); err != nil {
 			tr.Errorf("%s with seed %d: %v\n%s", stage.name, *seed, err, s)
 		}
 	}
 	if tr.Failed() {
 		tr.FailNow()
 	}
-	if stage.check != nil {
-		tr.await(stage.check)
+	if tr.stage.check != nil {
+		tr.await(tr.stage.check)
 	}
 	return missed
 }
