@@ -147,7 +147,8 @@ func TestSyncTearsDown(t *testing.T) {
 		name: "once values stay with the claim of a StatefulSet that stays",
 		arrange: func(w *world) {
 			w.install(deploys("1.0.0", generated))
-			addClaim(w, w.put(set))
+			w.put(set)
+			addClaim(w, w.Get("StatefulSet", "shop/db"))
 			w.delete()
 		},
 		writes: []string{"delete ConfigMap shop/config", released},
