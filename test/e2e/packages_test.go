@@ -21,6 +21,18 @@ func TestHelloServesItsMessage(t *testing.T) {
 	ns.CLI("update", "--instance=hello", "-p", "message=Grüezi", "--wait")
 	ns.CLI("plan", "trigger", "--instance=hello", "--name=check", "--wait")
 	awaitPage(t, ns, "service/hello", "http://hello", "Grüezi")
+
+	// Only a kubelet serves logs, so the verbs that read them are tested here.
+	if log := ns.CLI("plan", "logs", "--instance=hello", "--name=check", "--follow"); !strings.Contains(log, "Grüezi") {
+		t.Errorf("plan logs prints %q, want the page that the Job fetched", log)
+	}
+	dir := filepath.Join(t.TempDir(), "diagnostics")
+	ns.CLI("diagnostics", "collect", "--instance=hello", "-O", dir)
+	for folder, line := range map[string]string{"instances/hello": "Grüezi", "controller": "Starting"} {
+		if found := ns.Run(ns.Command("grep", "-r", "--include=*.log", line, filepath.Join(dir, folder))); found.ExitCode != 0 {
+			t.Errorf("diagnostics has no log in %s with %q: %s", folder, line, found.Stderr)
+		}
+	}
 }
 
 func TestCowsayPipesAFileOutOfAPod(t *testing.T) {
