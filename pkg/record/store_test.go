@@ -17,19 +17,13 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 	"k8s.io/client-go/tools/cache"
 
+	"planwright.dev/planwright/internal/must"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/identity"
 	"planwright.dev/planwright/pkg/render"
 )
 
 var db = &kudo.Instance{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "db", UID: "db-uid"}}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func newClient() *fake.Clientset {
 	client, revision := fake.NewSimpleClientset(), 0
@@ -46,7 +40,7 @@ func newClient() *fake.Clientset {
 // startStore returns a Store that has read what the client holds now.
 func startStore(t *testing.T, client *fake.Clientset) *Store {
 	store, err := NewStore(client, "", identity.Key("key"), func(cache.ObjectName) {})
-	must(t, err)
+	must.Succeed(t, err)
 	go store.Run(t.Context())
 	cache.WaitFor(t.Context(), "", store.HasSyncedChecker())
 	return store
@@ -61,7 +55,7 @@ func sample(value string) *Record {
 
 func secretCount(t *testing.T, client *fake.Clientset) int {
 	secrets, err := client.CoreV1().Secrets("").List(t.Context(), metav1.ListOptions{})
-	must(t, err)
+	must.Succeed(t, err)
 	return len(secrets.Items)
 }
 
@@ -76,10 +70,10 @@ func TestRecordsOfAnySizeComeBackWhole(t *testing.T) {
 		secrets int
 	}{{"small", 1}, {random.String(), 3}, {"small again", 1}} {
 		writer := startStore(t, client)
-		must(t, writer.Put(t.Context(), db, sample(step.value)))
+		must.Succeed(t, writer.Put(t.Context(), db, sample(step.value)))
 		for _, reader := range []*Store{writer, startStore(t, client)} {
 			got, err := reader.Get(db)
-			must(t, err)
+			must.Succeed(t, err)
 			if !cmp.Equal(got, sample(step.value)) {
 				t.Errorf("a record with %d bytes of content came back changed", len(step.value))
 			}
@@ -92,7 +86,7 @@ func TestRecordsOfAnySizeComeBackWhole(t *testing.T) {
 
 func TestAnAlteredRecordIsLostAndCanBeWrittenAgain(t *testing.T) {
 	forged, err := encode(sample("forged"))
-	must(t, err)
+	must.Succeed(t, err)
 	for name, alter := range map[string]func(*corev1.Secret){
 		"other content":         func(s *corev1.Secret) { s.Data[contentKey] = forged },
 		"no signature":          func(s *corev1.Secret) { delete(s.Data, signatureKey) },
@@ -101,21 +95,21 @@ func TestAnAlteredRecordIsLostAndCanBeWrittenAgain(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			client := newClient()
-			must(t, startStore(t, client).Put(t.Context(), db, sample("true")))
+			must.Succeed(t, startStore(t, client).Put(t.Context(), db, sample("true")))
 			secrets := client.CoreV1().Secrets(db.Namespace)
 			head, err := secrets.Get(t.Context(), SecretName(db), metav1.GetOptions{})
-			must(t, err)
+			must.Succeed(t, err)
 			alter(head)
 			_, err = secrets.Update(t.Context(), head, metav1.UpdateOptions{})
-			must(t, err)
+			must.Succeed(t, err)
 
 			store := startStore(t, client)
 			if _, err := store.Get(db); !errors.Is(err, ErrLost) {
 				t.Fatalf("Get returned %v, want ErrLost", err)
 			}
-			must(t, store.Put(t.Context(), db, sample("new")))
+			must.Succeed(t, store.Put(t.Context(), db, sample("new")))
 			_, err = store.Read(t.Context(), db)
-			must(t, err)
+			must.Succeed(t, err)
 		})
 	}
 }
@@ -124,7 +118,7 @@ func TestARecordHoldsOnlyForItsInstance(t *testing.T) {
 	key, other := identity.Key("key"), db.DeepCopy()
 	other.UID = "another"
 	content, err := encode(sample("x"))
-	must(t, err)
+	must.Succeed(t, err)
 	s := sealed{format: format, content: content}
 	s.signature = s.sum(key, db)
 	if _, err := s.open(key, other); !errors.Is(err, ErrLost) {
@@ -155,11 +149,11 @@ func TestObjectsAreFoundByID(t *testing.T) {
 func TestAStoredOnceValueIsNeverReplaced(t *testing.T) {
 	secrets, name := newClient().CoreV1().Secrets("shop"), strings.Repeat("n", 253)
 	_, err := StoreOnce(t.Context(), secrets, name, map[string]string{"a": "first"})
-	must(t, err)
+	must.Succeed(t, err)
 	got, err := StoreOnce(t.Context(), secrets, name, map[string]string{"a": "second", "b": "new"})
-	must(t, err)
+	must.Succeed(t, err)
 	stored, err := FetchOnce(t.Context(), secrets, name)
-	must(t, err)
+	must.Succeed(t, err)
 	if want := map[string]string{"a": "first", "b": "new"}; !maps.Equal(got, want) || !maps.Equal(stored, want) {
 		t.Errorf("got %v and stored %v, want %v", got, stored, want)
 	}

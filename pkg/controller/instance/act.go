@@ -106,7 +106,7 @@ const ttlField = "ttlSecondsAfterFinished"
 
 // withoutTTL keeps a Job from being cleared away before its result has been stored. See endJobs.
 func withoutTTL(t *target) *unstructured.Unstructured {
-	if t.key.GroupKind != jobKind {
+	if t.key.GroupKind != resource.JobKind {
 		return t.desired
 	}
 	job := t.desired.DeepCopy()

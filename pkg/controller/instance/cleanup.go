@@ -11,6 +11,7 @@ import (
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/owner"
 	"planwright.dev/planwright/pkg/plan"
+	"planwright.dev/planwright/pkg/resource"
 )
 
 const skipHint = "`kubectl planwright uninstall --skip-cleanup` goes on without it"
@@ -114,7 +115,7 @@ func (p *pass) skipCleanup(ctx context.Context, how deletion, why string) error 
 		return err
 	}
 	message := p.redact(fmt.Sprintf("The cleanup plan of Instance %s was skipped: %s", p.key, why))
-	namespace := &corev1.ObjectReference{APIVersion: "v1", Kind: namespaceKind.Kind, Name: how.namespace.Name, UID: how.namespace.UID}
+	namespace := &corev1.ObjectReference{APIVersion: "v1", Kind: resource.NamespaceKind.Kind, Name: how.namespace.Name, UID: how.namespace.UID}
 	p.announce(warning, eventCleanupSkipped, message)
 	p.afterSave = append(p.afterSave, func() { p.Recorder.Event(namespace, warning, eventCleanupSkipped, message) })
 	return p.save(ctx)

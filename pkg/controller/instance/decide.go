@@ -3,6 +3,7 @@ package instance
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/owner"
 	"planwright.dev/planwright/pkg/resource"
@@ -84,7 +85,7 @@ func MayBorrow(desired, live *unstructured.Unstructured, rival owner.Owner) bool
 // RunsAgain reports whether a run replaces what an earlier one applied, even with the same.
 func RunsAgain(live *unstructured.Unstructured) bool {
 	kind := live.GroupVersionKind().GroupKind()
-	return kind == jobKind || kind == podKind && (isPipePod(live) || hasEnded(live))
+	return kind == resource.JobKind || kind == resource.PodKind && (isPipePod(live) || hasEnded(live))
 }
 
 func isPipePod(obj *unstructured.Unstructured) bool {
@@ -92,6 +93,6 @@ func isPipePod(obj *unstructured.Unstructured) bool {
 }
 
 func hasEnded(pod *unstructured.Unstructured) bool {
-	phase, _, _ := unstructured.NestedString(pod.Object, "status", "phase")
+	phase := nested.String(pod.Object, "status", "phase")
 	return phase == "Succeeded" || phase == "Failed"
 }

@@ -41,7 +41,7 @@ func (p *pass) expect(kind resource.Kind, live *unstructured.Unstructured) {
 // explain says why an object is not healthy, down to what keeps one of its pods from running.
 func (p *pass) explain(ctx context.Context, key objectKey, live *unstructured.Unstructured, health resource.Health) string {
 	message := fmt.Sprintf("%s: %s", key.describe(), health.Message)
-	if key.isCustom() || key.GroupKind == podKind || waveOf(key) != workloadWave || key.namespace == "" {
+	if key.isCustom() || key.GroupKind == resource.PodKind || waveOf(key) != workloadWave || key.namespace == "" {
 		return message
 	}
 	p.watch(podResource)

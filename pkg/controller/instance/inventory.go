@@ -12,22 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/owner"
 	"planwright.dev/planwright/pkg/render"
 	"planwright.dev/planwright/pkg/resource"
 )
 
-var (
-	claimKind       = schema.GroupKind{Kind: "PersistentVolumeClaim"}
-	namespaceKind   = schema.GroupKind{Kind: "Namespace"}
-	podKind         = schema.GroupKind{Kind: "Pod"}
-	volumeKind      = schema.GroupKind{Kind: "PersistentVolume"}
-	crdKind         = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
-	jobKind         = schema.GroupKind{Group: "batch", Kind: "Job"}
-	statefulSetKind = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
-	instanceKind    = kudo.InstanceKind.GroupKind()
-)
+var instanceKind = kudo.InstanceKind.GroupKind()
 
 // objectKey identifies an object whatever its API version. The namespace is blank for a cluster-scoped one.
 type objectKey struct {
@@ -46,23 +38,27 @@ func (k objectKey) String() string {
 func (k objectKey) describe() string { return resource.Describe(k.Kind, k.namespace, k.name) }
 
 // runsOnce reports whether creating the object does something, and not merely declares it.
-func (k objectKey) runsOnce() bool { return k.GroupKind == jobKind || k.GroupKind == podKind }
+func (k objectKey) runsOnce() bool {
+	return k.GroupKind == resource.JobKind || k.GroupKind == resource.PodKind
+}
 
 // isCustom reports whether a controller that the Instance itself installs may be in charge of the object.
 func (k objectKey) isCustom() bool { return !scheme.Scheme.IsGroupRegistered(k.Group) }
 
 // isShareable reports whether Instances that render the object alike may all use it.
-func (k objectKey) isShareable() bool { return k.GroupKind == crdKind || k.GroupKind == namespaceKind }
+func (k objectKey) isShareable() bool {
+	return k.GroupKind == resource.CRDKind || k.GroupKind == resource.NamespaceKind
+}
 
 // outlivesInstance reports whether neither pruning nor teardown may delete the object.
 func outlivesInstance(entry kudo.InventoryEntry) bool {
 	key := keyOf(entry)
-	return entry.Keep || key.isShareable() || key.GroupKind == volumeKind
+	return entry.Keep || key.isShareable() || key.GroupKind == resource.VolumeKind
 }
 
 // hasOwnerReference reports whether the object is to have an owner reference to an Instance in the namespace.
 func hasOwnerReference(entry kudo.InventoryEntry, namespace string) bool {
-	return entry.Namespace == namespace && !entry.Keep && keyOf(entry).GroupKind != claimKind
+	return entry.Namespace == namespace && !entry.Keep && keyOf(entry).GroupKind != resource.ClaimKind
 }
 
 // needsTeardown reports whether garbage collection would miss the object, or might remove its controller first.
@@ -195,8 +191,7 @@ func manifestOf(object render.Object) *unstructured.Unstructured {
 }
 
 func annotation(obj *unstructured.Unstructured, key string) string {
-	value, _, _ := unstructured.NestedString(obj.Object, "metadata", "annotations", key)
-	return value
+	return nested.String(obj.Object, "metadata", "annotations", key)
 }
 
 // nameOf returns the key that a rendered object has if its kind is namespaced.

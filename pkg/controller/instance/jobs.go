@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/record"
 	"planwright.dev/planwright/pkg/resource"
@@ -60,12 +61,11 @@ func (p *pass) restoreTTL(ctx context.Context, t *target, live *unstructured.Uns
 }
 
 func hasTTL(job *unstructured.Unstructured) bool {
-	ttl, _, _ := unstructured.NestedFieldNoCopy(job.Object, "spec", ttlField)
-	return ttl != nil
+	return nested.Value(job.Object, "spec", ttlField) != nil
 }
 
 func isRunningJob(live *unstructured.Unstructured) bool {
-	return live.GroupVersionKind().GroupKind() == jobKind && resource.HealthOf(live).State == resource.Progressing
+	return live.GroupVersionKind().GroupKind() == resource.JobKind && resource.HealthOf(live).State == resource.Progressing
 }
 
 // propagationFor lets a running Job keep its name until its pods have stopped, so that the next run's Job waits for them.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	planwright "planwright.dev/planwright/pkg/apis/planwright/v1alpha1"
 	"planwright.dev/planwright/pkg/catalog"
@@ -282,7 +283,7 @@ func (p *pass) withoutSecrets(in render.Input) render.Input {
 func pinChildren(rendered *render.Plan, digests map[string]string) {
 	for _, object := range rendered.Applies() {
 		manifest := manifestOf(object)
-		name, _, _ := unstructured.NestedString(object.Manifest, "spec", "operatorVersion", "name")
+		name := nested.String(object.Manifest, "spec", "operatorVersion", "name")
 		if digest := digests[name]; digest != "" && manifest.GroupVersionKind().GroupKind() == instanceKind {
 			// Every rendered object has annotations.
 			_ = unstructured.SetNestedField(object.Manifest, digest, "metadata", "annotations", kudo.ExpectedDigestAnnotation)

@@ -48,7 +48,7 @@ func Obsolete(inventory []kudo.InventoryEntry, books *record.Record, applies, al
 
 // MayPrune reports whether an obsolete object is of the sort that pruning deletes.
 func MayPrune(entry kudo.InventoryEntry, live *unstructured.Unstructured) bool {
-	return !outlivesInstance(entry) && keyOf(entry).GroupKind != claimKind && !resource.Flag(live, kudo.KeepAnnotation)
+	return !outlivesInstance(entry) && keyOf(entry).GroupKind != resource.ClaimKind && !resource.Flag(live, kudo.KeepAnnotation)
 }
 
 // prune removes what the completed run has made obsolete, last applied first.
@@ -112,9 +112,9 @@ func (p *pass) spareClaims(ctx context.Context, entry kudo.InventoryEntry, visit
 	}
 	visited.Insert(keyOf(entry))
 	switch keyOf(entry).GroupKind {
-	case claimKind:
+	case resource.ClaimKind:
 		return entry.Keep, nil
-	case statefulSetKind:
+	case resource.StatefulSetKind:
 		kind, live, err := p.locateLive(ctx, entry)
 		if err == nil && live != nil {
 			err = p.own.RetainClaims(ctx, kind, live)

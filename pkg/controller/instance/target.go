@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"planwright.dev/planwright/internal/nested"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/owner"
 	"planwright.dev/planwright/pkg/render"
@@ -134,16 +135,13 @@ func (p *pass) findDependency(ctx context.Context, task taskRun, key objectKey) 
 func (p *pass) definesKind(kind schema.GroupVersionKind) bool {
 	return slices.ContainsFunc(p.record.Run.Plan.Applies(), func(object render.Object) bool {
 		key := nameOf(object, "")
-		return key.GroupKind == crdKind && serves(object.Manifest, kind) && (p.applied[key] != nil || p.entry(key).UID != "")
+		return key.GroupKind == resource.CRDKind && serves(object.Manifest, kind) && (p.applied[key] != nil || p.entry(key).UID != "")
 	})
 }
 
 func serves(crd map[string]any, kind schema.GroupVersionKind) bool {
-	group, _, _ := unstructured.NestedString(crd, "spec", "group")
-	name, _, _ := unstructured.NestedString(crd, "spec", "names", "kind")
-	versions, _, _ := unstructured.NestedSlice(crd, "spec", "versions")
-	return group == kind.Group && name == kind.Kind && slices.ContainsFunc(versions, func(item any) bool {
-		version, _ := item.(map[string]any)
-		return version["name"] == kind.Version && version["served"] == true
-	})
+	return nested.String(crd, "spec", "group") == kind.Group && nested.String(crd, "spec", "names", "kind") == kind.Kind &&
+		slices.ContainsFunc(nested.Maps(crd, "spec", "versions"), func(version map[string]any) bool {
+			return version["name"] == kind.Version && version["served"] == true
+		})
 }

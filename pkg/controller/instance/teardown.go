@@ -141,7 +141,7 @@ func (p *pass) remove(ctx context.Context, entry kudo.InventoryEntry, how deleti
 			return "", err
 		}
 		// A claim is held by its pods, which may go later.
-		if len(live.GetFinalizers()) > 0 && key.GroupKind != claimKind && !how.withNamespace {
+		if len(live.GetFinalizers()) > 0 && key.GroupKind != resource.ClaimKind && !how.withNamespace {
 			p.expect(kind, live)
 			return "waiting for " + key.describe() + " to be deleted" + heldBy(live), nil
 		}
@@ -158,7 +158,7 @@ func (p *pass) claimsLeftBy(entry kudo.InventoryEntry) (cache.ObjectName, bool) 
 	if keyOf(entry).GroupKind == instanceKind {
 		return cache.NewObjectName(entry.Namespace, entry.Name), true
 	}
-	return cache.NewObjectName(entry.Namespace, p.key.Name), keyOf(entry).GroupKind == statefulSetKind && entry.Namespace != p.key.Namespace
+	return cache.NewObjectName(entry.Namespace, p.key.Name), keyOf(entry).GroupKind == resource.StatefulSetKind && entry.Namespace != p.key.Namespace
 }
 
 // removeOnceValues deletes the `once` values, unless a claim remains whose data they may unlock.
@@ -184,7 +184,7 @@ func (p *pass) dataRemains(ctx context.Context) (bool, error) {
 		if user, leaves := p.claimsLeftBy(entry); leaves {
 			users.Insert(user)
 		}
-		if kind := keyOf(entry).GroupKind; kind == claimKind || kind == volumeKind || entry.Keep {
+		if kind := keyOf(entry).GroupKind; kind == resource.ClaimKind || kind == resource.VolumeKind || entry.Keep {
 			if _, live, err := p.locateLive(ctx, entry); live != nil || err != nil {
 				return true, err
 			}
@@ -212,7 +212,7 @@ func (p *pass) claimStays(ctx context.Context, claim *corev1.PersistentVolumeCla
 	}
 	for _, ref := range claim.OwnerReferences {
 		set := kudo.InventoryEntry{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: claim.Namespace, Name: ref.Name, UID: ref.UID}
-		if keyOf(set).GroupKind != statefulSetKind {
+		if keyOf(set).GroupKind != resource.StatefulSetKind {
 			return true, nil
 		}
 		if _, live, err := p.locateLive(ctx, set); live != nil || err != nil {

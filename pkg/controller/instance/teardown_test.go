@@ -10,6 +10,7 @@ import (
 	"planwright.dev/planwright/internal/testenv"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/record"
+	"planwright.dev/planwright/pkg/resource"
 )
 
 const released = "finalizers []"
@@ -23,7 +24,7 @@ func TestSyncTearsDown(t *testing.T) {
 			Namespace: "shop", Name: "data-db-0", Labels: map[string]string{kudo.InstanceLabel: "db"},
 		}}
 		for _, owner := range owners {
-			claim.OwnerReferences = append(claim.OwnerReferences, *metav1.NewControllerRef(owner, statefulSetKind.WithVersion("v1")))
+			claim.OwnerReferences = append(claim.OwnerReferences, *metav1.NewControllerRef(owner, resource.StatefulSetKind.WithVersion("v1")))
 		}
 		w.must(w.kube.Tracker().Add(claim))
 	}
