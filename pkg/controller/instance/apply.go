@@ -8,8 +8,8 @@ import (
 	"reflect"
 	"runtime/debug"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
+	"sync/atomic"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/record"
@@ -212,22 +212,28 @@ var errPanicked = errors.New("panic")
 
 // concurrently calls do for each target that has no error yet, and stores the error in the target.
 func concurrently(targets []*target, do func(*target) error) {
-	var group errgroup.Group
-	group.SetLimit(maxParallel)
-	for _, t := range targets {
-		if t.err != nil {
-			continue
-		}
-		group.Go(func() error {
-			// The worker's own recovery does not reach here, and one Instance must not stop all.
-			defer func() {
-				if value := recover(); value != nil {
-					t.err = fmt.Errorf("%w: %v\n%s", errPanicked, value, debug.Stack())
-				}
-			}()
+	try := func(t *target) {
+		// The worker's own recovery does not reach other goroutines, and one Instance must not stop all.
+		defer func() {
+			if value := recover(); value != nil {
+				t.err = fmt.Errorf("%w: %v\n%s", errPanicked, value, debug.Stack())
+			}
+		}()
+		if t.err == nil {
 			t.err = do(t)
-			return nil
-		})
+		}
 	}
-	_ = group.Wait()
+	var next atomic.Int64
+	work := func() {
+		for i := next.Add(1); i <= int64(len(targets)); i = next.Add(1) {
+			try(targets[i-1])
+		}
+	}
+	// The caller works too: its stack has already grown to the depth of a request.
+	var helpers sync.WaitGroup
+	for range min(len(targets), maxParallel) - 1 {
+		helpers.Go(work)
+	}
+	work()
+	helpers.Wait()
 }

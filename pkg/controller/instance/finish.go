@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/klog/v2"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/metrics"
@@ -86,7 +87,10 @@ func (p *pass) announceEnd(run *kudo.PlanStatus, took time.Duration) {
 		p.announce(warning, run.Reason, fmt.Sprintf("plan %s: %s", run.Name, run.Message))
 	}
 	p.announce(normal, eventPlanFinished, fmt.Sprintf("Execution of plan %s finished with status %s", run.Name, run.Status))
-	p.afterSave = append(p.afterSave, func() { metrics.RunFinished(run.Name, outcomeLabel(run.Reason), took) })
+	p.afterSave = append(p.afterSave, func() {
+		metrics.RunFinished(run.Name, outcomeLabel(run.Reason), took)
+		klog.InfoS("Run ended", "instance", klog.KObj(p.instance), "plan", run.Name, "outcome", outcomeLabel(run.Reason), "took", took.Round(time.Second))
+	})
 }
 
 // nextFailure says which failed run keeps the Instance from being Ready once another run
