@@ -170,7 +170,7 @@ func (s *site) install(ctx context.Context, prefix string, count int) (time.Dura
 // finish takes the outcome of a create, gives back its turn, and waits until the Instance is Ready.
 func (s *site) finish(ctx context.Context, name string, err error) error {
 	if err == nil && s.subject.work != nil {
-		err = s.subject.work(ctx, s, busy, name)
+		err = s.subject.work(ctx, s, name)
 	}
 	if s.turns.Release(1); err != nil {
 		return err

@@ -7,9 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/util/cert"
 
@@ -32,7 +30,7 @@ type subject struct {
 	start    func(context.Context, *site) error
 	instance object
 	// work, if set, does after each create what a controller would.
-	work func(ctx context.Context, s *site, namespace, name string) error
+	work func(ctx context.Context, s *site, name string) error
 }
 
 var (
@@ -63,36 +61,7 @@ func (o options) controllers() []subject {
 }
 
 func (o options) subjects() []subject {
-	baseline := subject{name: baselineName, instance: kudoInstance, work: bareWrites, start: func(ctx context.Context, s *site) error {
-		return s.installCRDs(ctx, "deploy/crds")
-	}}
-	return append([]subject{baseline}, o.controllers()...)
-}
-
-// bareWrites applies each object and writes status once. It gives up its turn while it waits.
-func bareWrites(ctx context.Context, s *site, namespace, name string) error {
-	for i, step := range s.workload.steps {
-		if i > 0 && s.workload.isGated() {
-			s.turns.Release(1)
-			err := s.available.await(ctx, namespace, name)
-			if err := s.turns.Acquire(context.WithoutCancel(ctx), 1); err != nil {
-				return err
-			}
-			if err != nil {
-				return err
-			}
-		}
-		for _, o := range step {
-			_, err := s.subjectClient.Resource(o.resource).Namespace(namespace).
-				Patch(ctx, name, types.ApplyPatchType, []byte(o.named(name)), metav1.PatchOptions{FieldManager: baselineName})
-			if err != nil {
-				return err
-			}
-		}
-	}
-	status := `{"status": {"conditions": [{"type": "Ready", "status": "True", "reason": "Done", "message": "", "lastTransitionTime": "2030-01-01T00:00:00Z"}]}}`
-	_, err := s.subjectClient.Resource(kudoInstance.resource).Namespace(namespace).Patch(ctx, name, types.MergePatchType, []byte(status), metav1.PatchOptions{}, "status")
-	return err
+	return append([]subject{baseline(baselineName, bare), baseline("baseline, same content", dressed)}, o.controllers()...)
 }
 
 func (s *site) startController(ctx context.Context, o options) error {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"planwright.dev/planwright/deploy"
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/testenv"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
@@ -108,7 +109,7 @@ func expireWatches(tr *trial) {
 func restartAPIServer(tr *trial) {
 	env.Cluster.StopAPIServer()
 	tr.proxy.release(true)
-	must(tr.T, env.Cluster.StartAPIServer(tr.Context()))
+	must.Succeed(tr.T, env.Cluster.StartAPIServer(tr.Context()))
 }
 
 // TestFailover moves the lease at each write of a scheduled run. The old leader's write arrives after the new one's run.
@@ -139,10 +140,10 @@ func TestFailover(t *testing.T) {
 // takeLease gives the lease to someone who never renews it, so that the leader has to stop and a standby follows.
 func takeLease(tr *trial) {
 	standby := env.Controller.StartReplica(tr.T, tr.launch)
-	must(tr.T, standby.AwaitReady(tr.Context()))
+	must.Succeed(tr.T, standby.AwaitReady(tr.Context()))
 	_, err := env.Kube.CoordinationV1().Leases(deploy.Namespace).Patch(tr.Context(), deploy.Name, types.MergePatchType,
 		[]byte(`{"spec": {"holderIdentity": "someone-else", "leaseDurationSeconds": 1}}`), metav1.PatchOptions{})
-	must(tr.T, err)
+	must.Succeed(tr.T, err)
 	select {
 	case <-tr.leader.Done():
 	case <-time.After(testenv.Timeout):
@@ -177,7 +178,7 @@ var scheduled = &story{
 		begin: func(t *testing.T, s *subject) {
 			patch := fmt.Appendf(nil, `[{"op": "replace", "path": "/status/schedules/0/next", "value": %q}]`, time.Now().Add(-time.Hour).UTC().Format(time.RFC3339))
 			_, err := s.Instances().Patch(t.Context(), instanceName, types.JSONPatchType, patch, metav1.PatchOptions{}, "status")
-			must(t, err)
+			must.Succeed(t, err)
 			// The controller sleeps through a change of status alone.
 			s.Patch(instanceName, `{"metadata": {"annotations": {"example.com/wake": "up"}}}`)
 		},

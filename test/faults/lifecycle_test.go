@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/testenv"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/record"
@@ -66,7 +67,7 @@ func upgrade(_ *testing.T, s *subject) {
 }
 
 func uninstall(t *testing.T, s *subject) {
-	must(t, s.Instances().Delete(t.Context(), instanceName, metav1.DeleteOptions{}))
+	must.Succeed(t, s.Instances().Delete(t.Context(), instanceName, metav1.DeleteOptions{}))
 }
 
 var (
@@ -143,7 +144,7 @@ func secondVersion() *testenv.VersionBuilder {
 func scaleUp(tr *trial) {
 	for _, s := range tr.subjects {
 		_, err := s.Kube.AppsV1().StatefulSets(s.Name).Patch(tr.Context(), "db", types.MergePatchType, []byte(`{"spec": {"replicas": 2}}`), metav1.PatchOptions{}, "scale")
-		must(tr, err)
+		must.Succeed(tr, err)
 	}
 	tr.await(func(s *subject) error { return checkReplicas(s, "1Gi") })
 }

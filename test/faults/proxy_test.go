@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"planwright.dev/planwright/internal/localcluster"
+	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/testenv"
 )
 
@@ -60,10 +61,10 @@ type gate struct {
 
 func startProxy(t *testing.T) *proxy {
 	config, _, err := env.Cluster.Login(localcluster.Superuser(testenv.ControllerUser))
-	must(t, err)
+	must.Succeed(t, err)
 	p := &proxy{kubeconfig: filepath.Join(t.TempDir(), "kubeconfig"), server: config.Host}
 	p.transport, err = rest.TransportFor(rest.AnonymousClientConfig(config))
-	must(t, err)
+	must.Succeed(t, err)
 	p.gate.Store(&gate{open: make(chan struct{})})
 
 	server := httptest.NewUnstartedServer(p)
@@ -75,7 +76,7 @@ func startProxy(t *testing.T) *proxy {
 		server.Close()
 	})
 	config.Host, config.CAData = server.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	must(t, localcluster.WriteKubeconfig(p.kubeconfig, config))
+	must.Succeed(t, localcluster.WriteKubeconfig(p.kubeconfig, config))
 	return p
 }
 
