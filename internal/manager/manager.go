@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"runtime"
 	"time"
 
 	"k8s.io/klog/v2"
@@ -44,12 +43,9 @@ type manager struct {
 	certificate *admission.Certificate
 }
 
-// heapFloor is allocated and never touched. Without it, a small heap is collected many times a second in a burst.
-const heapFloor = 24 << 20
-
 // Run runs the controller until ctx is done, and then returns nil after an orderly stop.
 func Run(ctx context.Context, options Options) error {
-	defer runtime.KeepAlive(make([]byte, heapFloor))
+	defer tuneCollector()()
 	cluster, err := connect(options.Kubeconfig)
 	if err != nil {
 		return err

@@ -1,8 +1,10 @@
 package owner
 
 import (
+	"bytes"
 	"fmt"
 
+	"github.com/klauspost/compress/s2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -11,33 +13,44 @@ import (
 	"planwright.dev/planwright/internal/wire"
 )
 
-// entry is one version of an object, and never changes. It is kept encoded: as nested
-// maps it would take several times the memory, and the collector would have to walk it.
+// entry is one version of an object, and never changes. It is kept compressed: as nested
+// maps it would take many times the memory, and the collector would have to walk it.
 type entry struct {
-	key     cache.ObjectName
-	version string
-	owner   cache.ObjectName // by its marks; zero if it has none
-	label   string           // the value of the owner label
-	encoded []byte
+	key        cache.ObjectName
+	version    string
+	owner      cache.ObjectName // by its marks; zero if it has none
+	label      string           // the value of the owner label
+	encoded    []byte
+	dictionary *s2.Dict
 }
 
-func newEntry(obj *unstructured.Unstructured, config *WatchConfig) (*entry, error) {
+func (s *store) newEntry(obj *unstructured.Unstructured) (*entry, error) {
 	key := cache.MetaObjectToName(obj)
 	encoded, err := wire.Marshal(obj.Object)
 	if err != nil {
 		return nil, fmt.Errorf("encoding %s: %w", key, err)
 	}
+	if s.dictionary.Load() == nil {
+		// The padding is for an object that is too short for a dictionary.
+		s.dictionary.CompareAndSwap(nil, s2.MakeDict(append(make([]byte, s2.MinDictSize), encoded...), nil))
+	}
+	dictionary := s.dictionary.Load()
 	return &entry{
-		key:     key,
-		version: obj.GetResourceVersion(),
-		owner:   keyOf(obj, config.OwnerType),
-		label:   obj.GetLabels()[config.OwnerLabel],
-		encoded: encoded,
+		key:        key,
+		version:    obj.GetResourceVersion(),
+		owner:      keyOf(obj, s.config.OwnerType),
+		label:      obj.GetLabels()[s.config.OwnerLabel],
+		encoded:    bytes.Clone(dictionary.Encode(nil, encoded)),
+		dictionary: dictionary,
 	}, nil
 }
 
 func (e *entry) decode() (*unstructured.Unstructured, error) {
-	content, err := wire.Unmarshal(e.encoded)
+	text, err := e.dictionary.Decode(nil, e.encoded)
+	if err != nil {
+		return nil, fmt.Errorf("decompressing %s: %w", e.key, err)
+	}
+	content, err := wire.Unmarshal(text)
 	if err != nil {
 		return nil, fmt.Errorf("decoding %s: %w", e.key, err)
 	}

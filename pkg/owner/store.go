@@ -5,9 +5,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
+	"github.com/klauspost/compress/s2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -21,11 +22,14 @@ type store struct {
 	// listed is told the same after each list.
 	listed func(entries []*entry)
 
+	// dictionary is the first object seen. Those of one kind share most of their text.
+	dictionary atomic.Pointer[s2.Dict]
+
 	mu       sync.RWMutex
 	position string // the resourceVersion that the watch has reached
 	watched  map[cache.ObjectName]*entry
 	written  map[cache.ObjectName]*entry
-	byLabel  map[cache.ObjectName]sets.Set[string] // names of watched objects
+	byLabel  map[cache.ObjectName][]string // sorted names of watched objects
 }
 
 func newStore(config *WatchConfig, changed, listed func([]*entry)) *store {
@@ -33,7 +37,7 @@ func newStore(config *WatchConfig, changed, listed func([]*entry)) *store {
 		config: config, changed: changed, listed: listed,
 		watched: map[cache.ObjectName]*entry{},
 		written: map[cache.ObjectName]*entry{},
-		byLabel: map[cache.ObjectName]sets.Set[string]{},
+		byLabel: map[cache.ObjectName][]string{},
 	}
 }
 
@@ -55,7 +59,7 @@ func (s *store) labelled(label cache.ObjectName) []*entry {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	var found []*entry
-	for name := range s.byLabel[label] {
+	for _, name := range s.byLabel[label] {
 		if key := cache.NewObjectName(label.Namespace, name); s.written[key] == nil {
 			found = append(found, s.watched[key])
 		}
@@ -92,7 +96,7 @@ func (s *store) compact(obj any) (*entry, error) {
 	if known := s.get(cache.MetaObjectToName(object)); known != nil && version != "" && known.version == version {
 		return known, nil
 	}
-	return newEntry(object, s.config)
+	return s.newEntry(object)
 }
 
 // Transformer compacts each object of a streamed list as it arrives.
@@ -177,15 +181,21 @@ func (s *store) index(key cache.ObjectName, e *entry) {
 		return
 	}
 	s.watched[key] = e
-	if label := e.labelKey(); s.byLabel[label] == nil {
-		s.byLabel[label] = sets.New(key.Name)
-	} else {
-		s.byLabel[label].Insert(key.Name)
+	names := s.byLabel[e.labelKey()]
+	if i, found := slices.BinarySearch(names, key.Name); !found {
+		s.byLabel[e.labelKey()] = slices.Insert(names, i, key.Name)
 	}
 }
 
 func (s *store) unindex(e *entry) {
-	if e != nil && s.byLabel[e.labelKey()].Delete(e.key.Name).Len() == 0 {
+	if e == nil {
+		return
+	}
+	names := s.byLabel[e.labelKey()]
+	switch i, found := slices.BinarySearch(names, e.key.Name); {
+	case found && len(names) == 1:
 		delete(s.byLabel, e.labelKey())
+	case found:
+		s.byLabel[e.labelKey()] = slices.Delete(names, i, i+1)
 	}
 }

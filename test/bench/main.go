@@ -43,7 +43,7 @@ func main() {
 	flag.StringVar(&o.cli, "cli", "bin/kubectl-planwright", "the CLI's program")
 	flag.StringVar(&o.shared, "packages", "", "a folder that holds the packages kafka and cassandra, for the suite wide")
 	flag.IntVar(&o.scale, "scale", 10000, "the number of Instances in the suite scale")
-	flag.StringVar(&o.profile, "profile", "", "a folder for CPU profiles of the controller and the API server during a burst")
+	flag.StringVar(&o.profile, "profile", "", "a folder for CPU profiles of the controller and the API server during a burst, and a heap profile at scale")
 	flag.StringVar(&o.kudo.program, "kudo", "", "KUDO's manager, which listens on port 443")
 	flag.StringVar(&o.kudo.crds, "kudo-crds", "", "the folder of KUDO's CRDs")
 	flag.StringVar(&o.kro.program, "kro", "", "kro's controller")

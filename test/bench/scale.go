@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -31,7 +33,7 @@ func measureScale(ctx context.Context, o options, t *table) error {
 }
 
 // fill creates the Instances in one namespace, while a neighbour creates one after another.
-func (s *site) fill(ctx context.Context, _ options, count int, add func(string, float64)) error {
+func (s *site) fill(ctx context.Context, o options, count int, add func(string, float64)) error {
 	var group errgroup.Group
 	var took time.Duration
 	var waits []float64
@@ -55,7 +57,9 @@ func (s *site) fill(ctx context.Context, _ options, count int, add func(string, 
 	add("Time for each Instance, ms", milliseconds(took)/float64(count))
 	add("One Instance in another namespace meanwhile, ms", median(waits))
 	peak, err := s.peakMemory()
-	add("Peak memory, MiB", peak)
+	if add("Peak memory, MiB", peak); err == nil && o.profile != "" {
+		err = download(ctx, http.DefaultClient, "http://"+s.controller.Options.HTTPAddress+"/debug/pprof/heap?gc=1", filepath.Join(o.profile, "heap.pprof"))
+	}
 	return err
 }
 
