@@ -17,7 +17,7 @@ LINT := .cache/programs/golangci-lint-$(LINT_VERSION)
 # Installing ahead of the tests keeps it out of their timeouts, and the e2e tests have no network.
 install = @for program in $(1); do '$(TOOLS)/cluster' -which $$program >/dev/null || exit; done
 
-.PHONY: help demo demo-down build run test lint alerts generate verify conformance check-profiles boot-profile e2e bench image dist programs tools bin/image.tar
+.PHONY: help demo demo-down build run test lint linter alerts generate verify conformance check-profiles boot-profile e2e bench image dist programs tools bin/image.tar
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -38,6 +38,8 @@ run: build ## Run the controller against your kubeconfig (WEBHOOK_URL=https://12
 test: programs ## Run the unit and integration tests with the race detector
 	CGO_ENABLED=1 go build -race -o bin/race/ ./cmd/...
 	CGO_ENABLED=1 PLANWRIGHT_BIN='$(CURDIR)/bin/race' $(TEST) -race $(ARGS) $(PACKAGES)
+
+linter: $(LINT)/bin/golangci-lint
 
 lint: $(LINT)/bin/golangci-lint ## Run the linters
 	$< run
