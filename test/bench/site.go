@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -178,15 +177,20 @@ func (s *site) finish(ctx context.Context, name string, err error) error {
 	return s.ready.await(ctx, busy, name)
 }
 
-func (s *site) markAvailable(ctx context.Context, d *unstructured.Unstructured) {
-	status := fmt.Appendf(nil, `{"status": {"observedGeneration": %d, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1}}`, d.GetGeneration())
+func (s *site) markAvailable(ctx context.Context, seen *unstructured.Unstructured) {
+	deployments := s.client.Resource(deployment.resource).Namespace(seen.GetNamespace())
+	generation := seen.GetGeneration()
 	// One that is never marked shows as a run that does not end.
 	_ = eventually(ctx, func() error {
-		_, err := s.client.Resource(deployment.resource).Namespace(d.GetNamespace()).Patch(ctx, d.GetName(), types.MergePatchType, status, metav1.PatchOptions{}, "status")
-		if apierrors.IsNotFound(err) {
-			return nil
+		for {
+			status := fmt.Appendf(nil, `{"status": {"observedGeneration": %d, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1}}`, generation)
+			marked, err := deployments.Patch(ctx, seen.GetName(), types.MergePatchType, status, metav1.PatchOptions{}, "status")
+			// A controller may have edited the Deployment since it appeared.
+			if err != nil || marked.GetGeneration() == generation {
+				return err
+			}
+			generation = marked.GetGeneration()
 		}
-		return err
 	})
 }
 
