@@ -4,7 +4,7 @@ description: A pool of machines that Cluster API creates, and that join a cluste
 operatorVersion: 0.1.0
 # The kubelet's version, unless the Instance sets kubeVersion.
 appVersion: 1.34.3
-kubernetesVersion: 1.31.0
+kubernetesVersion: 1.30.0
 
 tasks:
   - name: user-data

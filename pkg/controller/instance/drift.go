@@ -45,7 +45,8 @@ func (p *pass) checkDrift(ctx context.Context, entry kudo.InventoryEntry, kind r
 	}
 	if kind.Kind == "" {
 		found.addDrift(driftFailed, fmt.Sprintf("%s is gone, and the cluster no longer serves its kind", keyOf(entry).describe()))
-		return nil, nil
+		// Discovery lags behind the CRD, so the event of its return may come too early.
+		return nil, fmt.Errorf("kind %s is %w", entry.Kind, resource.ErrNotServed)
 	}
 	t := p.targetFor(kind, manifest, entry)
 	t.live = live
