@@ -516,6 +516,7 @@ spec:
                   type: object
                 description: PlanStatus holds the latest run of each plan.
                 type: object
+                x-kubernetes-map-type: atomic
               profiles:
                 description: Profiles lists the OperatingSystemProfiles that the Instance's user data was rendered from.
                 items:

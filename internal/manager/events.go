@@ -24,7 +24,7 @@ const (
 	// eventBacklog holds the Events of 10,000 Instances that are created at once.
 	eventBacklog = 32 << 10
 	eventFlush   = time.Second
-	// eventPatience is how long an Event makes way for Instances that wait for a worker.
+	// eventPatience is how long an Event makes way for work on Instances.
 	eventPatience = 15 * time.Second
 )
 

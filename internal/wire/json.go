@@ -98,9 +98,9 @@ func typeOf(data []byte) (apiVersion, kind string, err error) {
 		switch {
 		case err != nil:
 		case name.String() == "apiVersion":
-			err = json.UnmarshalDecode(decoder, &apiVersion)
+			apiVersion, err = readString(decoder)
 		case name.String() == "kind":
-			err = json.UnmarshalDecode(decoder, &kind)
+			kind, err = readString(decoder)
 		default:
 			err = decoder.SkipValue()
 		}
@@ -109,4 +109,11 @@ func typeOf(data []byte) (apiVersion, kind string, err error) {
 		}
 	}
 	return apiVersion, kind, nil
+}
+
+// readString returns "" for a value of another type.
+func readString(decoder *jsontext.Decoder) (string, error) {
+	value, err := readValue(decoder)
+	text, _ := value.(string)
+	return text, err
 }

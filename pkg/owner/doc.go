@@ -9,5 +9,5 @@
 //   - Anybody can write a mark, so marks only wake an owner. They prove no right.
 //   - Nothing polls. A watch starts with its first user and stops soon after its last.
 //   - A kind that cannot be listed fails only the reads of that kind, and fails them fast.
-//   - A read never returns anything older than a write that was reported to [Watches.Observe].
+//   - A read never returns anything older than a write that was made through [Watches.Write].
 package owner

@@ -31,6 +31,9 @@ type store struct {
 	watched  map[cache.ObjectName]*entry
 	written  map[cache.ObjectName]*entry
 	byLabel  map[cache.ObjectName][]string // sorted names of watched objects
+	// writing has a key for each write of ours that awaits its response. The value is the
+	// change that the first event since then has made, which may turn out to be its echo.
+	writing map[cache.ObjectName][]*entry
 }
 
 func newStore(config *WatchConfig, changed, listed func([]*entry)) *store {
@@ -39,6 +42,7 @@ func newStore(config *WatchConfig, changed, listed func([]*entry)) *store {
 		watched: map[cache.ObjectName]*entry{},
 		written: map[cache.ObjectName]*entry{},
 		byLabel: map[cache.ObjectName][]string{},
+		writing: map[cache.ObjectName][]*entry{},
 	}
 }
 
@@ -74,11 +78,32 @@ func (s *store) labelled(label cache.ObjectName) []*entry {
 	return found
 }
 
-// observe records our own write, unless the watch is past it already: then the object
-// may since have been deleted, and no later event would take it out again.
-func (s *store) observe(e *entry) {
+func (s *store) beginWrite(key cache.ObjectName) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if _, begun := s.writing[key]; !begun {
+		s.writing[key] = nil
+	}
+}
+
+// endWrite takes the response to our own write, or nil if there is none.
+func (s *store) endWrite(key cache.ObjectName, response *entry) {
+	s.mu.Lock()
+	held := s.writing[key]
+	delete(s.writing, key)
+	if response != nil {
+		s.overlay(response)
+	}
+	s.mu.Unlock()
+	if len(held) > 0 && sameVersion(held[len(held)-1], response) {
+		held = slices.DeleteFunc(held, func(e *entry) bool { return e.owner == response.owner })
+	}
+	s.changed(held)
+}
+
+// overlay records our own write, unless the watch is past it already: then the object
+// may since have been deleted, and no later event would take it out again.
+func (s *store) overlay(e *entry) {
 	if s.position != "" && !older(s.position, e.version) {
 		return
 	}
@@ -120,6 +145,9 @@ func (s *store) event(obj any, exists bool) error {
 	s.position = e.version
 	if exists {
 		changes = s.settle(e.key, e)
+		if held, writing := s.writing[e.key]; writing && len(held) == 0 {
+			s.writing[e.key], changes = changes, nil
+		}
 	} else {
 		changes = append(s.settle(e.key, nil), e)
 	}

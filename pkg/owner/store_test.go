@@ -24,8 +24,9 @@ func child(name, version, owner string) *unstructured.Unstructured {
 	return obj
 }
 
-// TestStore plays histories of one object, owned by db. A step is "write VERSION" (our own),
-// "event VERSION", "delete VERSION" or "list POSITION [VERSION]", and may end in ":OWNER".
+// TestStore plays histories of one object, owned by db. A step is "write VERSION" (the response
+// to our own), "send" (its request), "fail" (no response), "event VERSION", "delete VERSION" or
+// "list POSITION [VERSION]", and may end in ":OWNER".
 func TestStore(t *testing.T) {
 	tests := []struct {
 		name, history string
@@ -44,6 +45,15 @@ func TestStore(t *testing.T) {
 		{"deleted right after our write", "list 1, write 3, event 3, delete 4", "", "db"},
 		{"deleted before our response came", "list 1, event 3, delete 4, write 3", "", ""},
 		{"changed before our response came", "list 1, event 3, event 4, write 3", "4", ""},
+		{"an echo ahead of the response waits", "list 1 1, send, event 3", "3", ""},
+		{"and is then quiet", "list 1 1, send, event 3, write 3", "3", ""},
+		{"but for the owner that we took the object from", "list 1 1:web, send, event 3, write 3", "3", "web"},
+		{"somebody's change during our write is told after it", "list 1 1, send, event 2, write 3", "3", "db"},
+		{"also if our write fails", "list 1 1, send, event 2, fail", "2", "db"},
+		{"also if two writes overlap", "list 1 1, send, event 2, send, fail", "2", "db"},
+		{"a change after an early echo is told at once", "list 1 1, send, event 3, event 4", "4", "db"},
+		{"a delete during our write is told at once", "list 1 1, send, delete 2", "", "db"},
+		{"nothing waits after a failed write", "list 1 1, send, fail, event 2", "2", "db"},
 		{"responses out of order", "list 1, write 5, write 3", "5", ""},
 		{"the first list has our write", "write 3, list 4 3", "3", ""},
 		{"the first list is older than our write", "write 3, list 2", "3", ""},
@@ -87,10 +97,16 @@ func play(s *store, step string) error {
 	}
 	words := strings.Fields(step)
 	obj := child("config", words[len(words)-1], owner)
-	switch {
+	switch key := cache.MetaObjectToName(obj); {
+	case words[0] == "send":
+		s.beginWrite(key)
+		return nil
+	case words[0] == "fail":
+		s.endWrite(key, nil)
+		return nil
 	case words[0] == "write":
 		e, err := s.compact(obj)
-		s.observe(e)
+		s.endWrite(key, e)
 		return err
 	case words[0] == "event":
 		return s.Update(obj)
@@ -105,13 +121,13 @@ func play(s *store, step string) error {
 
 func TestStoreKeepsNothingOfADeletedObject(t *testing.T) {
 	s := newStore(&WatchConfig{OwnerLabel: "heritage"}, func([]*entry) {}, func([]*entry) {})
-	for _, step := range []string{"list 1 1", "write 2", "event 2", "write 3", "delete 4"} {
+	for _, step := range []string{"list 1 1", "send", "event 2", "write 2", "send", "write 3", "delete 4"} {
 		if err := play(s, step); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if len(s.watched)+len(s.written)+len(s.byLabel) > 0 {
-		t.Errorf("left %v, %v and %v", s.watched, s.written, s.byLabel)
+	if len(s.watched)+len(s.written)+len(s.byLabel)+len(s.writing) > 0 {
+		t.Errorf("left %v, %v, %v and %v", s.watched, s.written, s.byLabel, s.writing)
 	}
 }
 

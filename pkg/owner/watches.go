@@ -110,18 +110,26 @@ func (w *Watches) Labelled(ctx context.Context, resource schema.GroupVersionReso
 	return found, nil
 }
 
-// Observe takes the response to our own write. Reads return it until the watch has
-// something newer, and its echo, if still to come, wakes nobody.
-func (w *Watches) Observe(resource schema.GroupVersionResource, obj *unstructured.Unstructured) {
-	// A watch that starts later lists the latest state, which includes this write.
-	k, ok := w.pool.get(resource)
-	if !ok || !w.selector.Matches(labels.Set(obj.GetLabels())) {
-		return
+// Write calls write, which changes an object and returns the response, or nil if it got none.
+// Reads return that response until the watch has something newer. Its echo wakes nobody,
+// whether it comes before the response or after. The kind must be in use.
+func (w *Watches) Write(resource schema.GroupVersionResource, key cache.ObjectName, write func() *unstructured.Unstructured) {
+	var response *unstructured.Unstructured
+	if k, ok := w.pool.get(resource); ok {
+		k.objects.beginWrite(key)
+		defer func() { k.objects.endWrite(key, w.selected(k, response)) }()
+	}
+	response = write()
+}
+
+// selected returns the entry for an object, or nil if the watch would not deliver it.
+func (w *Watches) selected(k *kindWatch, obj *unstructured.Unstructured) *entry {
+	if obj == nil || !w.selector.Matches(labels.Set(obj.GetLabels())) {
+		return nil
 	}
 	// What was decoded from a response can be encoded again.
-	if e, err := k.objects.compact(obj); err == nil {
-		k.objects.observe(e)
-	}
+	e, _ := k.objects.compact(obj)
+	return e
 }
 
 func (w *Watches) store(ctx context.Context, resource schema.GroupVersionResource, namespace string) (*store, error) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	clienttesting "k8s.io/client-go/testing"
@@ -27,6 +28,10 @@ func (f *fixture) expect(w *Watches, name, want string) {
 	}
 }
 
+func write(w *Watches, obj *unstructured.Unstructured) {
+	w.Write(configMaps, cache.MetaObjectToName(obj), func() *unstructured.Unstructured { return obj })
+}
+
 func TestWatchesWakeOwners(t *testing.T) {
 	withFixture(t, func(f *fixture) {
 		cluster := f.dynamic.Tracker()
@@ -39,7 +44,7 @@ func TestWatchesWakeOwners(t *testing.T) {
 		f.check(cluster.Update(configMaps, child("a", "20", "web"), "shop"))
 		f.expectWoken("old", "web")
 
-		w.Observe(configMaps, child("b", "30", "db"))
+		write(w, child("b", "30", "db"))
 		f.expect(w, "b", "30")
 		f.check(cluster.Add(child("b", "30", "db")))
 		f.expectWoken()
@@ -50,7 +55,7 @@ func TestWatchesWakeOwners(t *testing.T) {
 
 		unselected := child("c", "40", "db")
 		unselected.SetLabels(nil)
-		w.Observe(configMaps, unselected)
+		write(w, unselected)
 		f.expect(w, "c", "")
 	})
 }

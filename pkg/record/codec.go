@@ -20,6 +20,8 @@ var compressors = sync.Pool{New: func() any {
 	return writer
 }}
 
+var decompressors = sync.Pool{New: func() any { return new(gzip.Reader) }}
+
 func encode(r *Record) ([]byte, error) {
 	var content bytes.Buffer
 	writer := compressors.Get().(*gzip.Writer)
@@ -38,8 +40,9 @@ func decode(s sealed) (*Record, error) {
 	if s.format != format {
 		return nil, fmt.Errorf("the record has format %q, and this release reads format %s; use a newer release", s.format, format)
 	}
-	reader, err := gzip.NewReader(bytes.NewReader(s.content))
-	if err != nil {
+	reader := decompressors.Get().(*gzip.Reader)
+	defer decompressors.Put(reader)
+	if err := reader.Reset(bytes.NewReader(s.content)); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrLost, err)
 	}
 	text, err := io.ReadAll(io.LimitReader(reader, maxDecodedBytes))

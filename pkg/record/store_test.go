@@ -26,7 +26,8 @@ import (
 var db = &kudo.Instance{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "db", UID: "db-uid"}}
 
 func newClient() *fake.Clientset {
-	client, revision := fake.NewSimpleClientset(), 0
+	// The fake numbers its lists as if its first write had version 2.
+	client, revision := fake.NewSimpleClientset(), 1
 	client.PrependReactor("*", "secrets", func(action clienttesting.Action) (bool, runtime.Object, error) {
 		if write, ok := action.(clienttesting.CreateAction); ok {
 			revision++

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -36,6 +37,7 @@ type Queue struct {
 	backlog workqueue.TypedInterface[cache.ObjectName]
 	queue   workqueue.TypedRateLimitingInterface[cache.ObjectName]
 	results [len(classNames)]prometheus.Counter
+	syncing atomic.Int64
 }
 
 // urgentAdds is the same queue as the backlog, but what is added through it goes first.
@@ -77,8 +79,8 @@ func (q *Queue) AddBacklog(key cache.ObjectName) { q.backlog.Add(key) }
 // AddAfter adds the key after a delay. Of several delays for one key, only the shortest counts.
 func (q *Queue) AddAfter(key cache.ObjectName, delay time.Duration) { q.queue.AddAfter(key, delay) }
 
-// Len is how many keys wait for a worker.
-func (q *Queue) Len() int { return q.queue.Len() }
+// Load is how many keys are being synced or wait for a worker.
+func (q *Queue) Load() int { return int(q.syncing.Load()) + q.queue.Len() }
 
 // ResetBackoff has the key's next failure retried as quickly as a first one.
 func (q *Queue) ResetBackoff(key cache.ObjectName) { q.queue.Forget(key) }
@@ -111,7 +113,9 @@ func (q *Queue) work(ctx, syncCtx context.Context) {
 			return
 		}
 		if ctx.Err() == nil {
+			q.syncing.Add(1)
 			q.process(syncCtx, key)
+			q.syncing.Add(-1)
 		}
 		q.queue.Done(key)
 	}

@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/tools/cache"
 
 	"planwright.dev/planwright/pkg/resource"
 )
@@ -20,6 +21,24 @@ func (p *pass) act(ctx context.Context, t *target) error {
 		return conflictError(t)
 	case mourn:
 		return fatal(reasonFailedObject, "%s was deleted before its result was seen; if it is safe to run again, run `kubectl planwright plan retry`", t.key.describe())
+	default:
+		return p.observing(t, func() error { return p.writeTarget(ctx, t) })
+	}
+}
+
+// observing makes a write to a target known to the watches.
+func (p *pass) observing(t *target, write func() error) (err error) {
+	p.watches.Write(t.kind.Resource, cache.NewObjectName(t.key.namespace, t.key.name), func() *unstructured.Unstructured {
+		if err = write(); err != nil || t.outdated {
+			return nil
+		}
+		return t.live
+	})
+	return err
+}
+
+func (p *pass) writeTarget(ctx context.Context, t *target) error {
+	switch t.action {
 	case create:
 		return p.create(ctx, t)
 	case mark:

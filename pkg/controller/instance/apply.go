@@ -186,7 +186,6 @@ func (p *pass) enterResult(t *target) {
 		p.enter(t.entry)
 		p.applied[t.key] = t.live
 		if t.action.writes() {
-			p.watches.Observe(t.kind.Resource, t.live)
 			for _, text := range t.warnings {
 				p.event(warning, eventApplyWarning, text)
 			}

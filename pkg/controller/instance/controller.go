@@ -118,8 +118,8 @@ func New(config Config) (*Controller, error) {
 	return c, nil
 }
 
-// Busy reports whether any Instance waits for a worker.
-func (c *Controller) Busy() bool { return c.queue.Len() > 0 }
+// Busy reports whether more than one Instance is being worked on or waits for that.
+func (c *Controller) Busy() bool { return c.queue.Load() > 1 }
 
 // Run syncs Instances until ctx is done.
 func (c *Controller) Run(ctx context.Context, workers int) error {

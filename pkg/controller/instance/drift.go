@@ -117,14 +117,11 @@ func (p *pass) repair(ctx context.Context, t *target) error {
 		}
 		return fmt.Errorf("another %s of its name is being deleted", t.key.Kind)
 	}
-	if err := t.took(p.tenant.Repair(p.asTenant(ctx), t.kind, t.desired, t.live)); err != nil {
-		return err
-	}
-	if t.outdated {
+	err := p.observing(t, func() error { return t.took(p.tenant.Repair(p.asTenant(ctx), t.kind, t.desired, t.live)) })
+	if err == nil && t.outdated {
 		return errStale
 	}
-	p.watches.Observe(t.kind.Resource, t.live)
-	return nil
+	return err
 }
 
 func (p *pass) isReferencedBy(obj metav1.Object) bool {

@@ -77,9 +77,10 @@ func (c *Controller) instanceAdded(instance *kudo.Instance, inFirstList bool) {
 }
 
 func (c *Controller) instanceUpdated(old, updated *kudo.Instance) {
-	c.memories.observe(updated)
+	// The pass that ends a run goes on to do all that follows from it.
+	ended := c.memories.observe(updated)
 	// Only the controller writes status, so a change to nothing else is the echo of a pass.
-	if old.Generation != updated.Generation || old.UID != updated.UID || !old.DeletionTimestamp.Equal(updated.DeletionTimestamp) ||
+	if old.Generation != updated.Generation && !ended || old.UID != updated.UID || !old.DeletionTimestamp.Equal(updated.DeletionTimestamp) ||
 		!slices.Equal(old.Finalizers, updated.Finalizers) || !maps.Equal(old.Annotations, updated.Annotations) {
 		c.queue.Add(cache.MetaObjectToName(updated))
 	}

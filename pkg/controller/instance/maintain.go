@@ -67,10 +67,8 @@ func (p *pass) inspect(ctx context.Context, entry kudo.InventoryEntry, found *fi
 			p.strike(key)
 		}
 		return err
-	case p.applied[key] == nil:
-		live, err = p.checkDrift(ctx, entry, kind, live, found)
 	}
-	if live == nil {
+	if live, err = p.checkDrift(ctx, entry, kind, live, found); live == nil {
 		found.unhealthy = append(found.unhealthy, key.describe()+": it does not exist")
 	} else if health := resource.HealthOf(live); health.State != resource.Healthy {
 		p.expect(kind, live)

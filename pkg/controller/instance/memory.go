@@ -3,6 +3,7 @@ package instance
 import (
 	"sync"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -28,6 +29,8 @@ type memory struct {
 	// These are shared with the informer's handler, under the lock of memories.
 	written *kudo.Instance
 	seen    string
+	// ending is the Instance as sent by the write that ends a run, with the generation that it gets.
+	ending *kudo.Instance
 	// propagation is the policy of the Instance's deletion, once a finalizer has shown it.
 	propagation metav1.DeletionPropagation
 }
@@ -42,6 +45,7 @@ func (m *memories) of(cached *kudo.Instance) (*memory, *kudo.Instance) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	memory := m.entry(cached)
+	memory.ending = nil
 	if memory.written != nil && isNewer(memory.written.ResourceVersion, cached.ResourceVersion) {
 		return memory, memory.written
 	}
@@ -68,9 +72,18 @@ func (m *memories) wrote(instance *kudo.Instance) {
 	}
 }
 
-// observe takes each version of an Instance from the informer. A pass may come too late
-// to see the garbage collector's finalizer, so that is noted here.
-func (m *memories) observe(instance *kudo.Instance) {
+// ends is told of a write that ends a run before it is sent, since its echo may overtake the response.
+func (m *memories) ends(entry *memory, sent kudo.Instance) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	sent.Generation++
+	entry.ending = &sent
+}
+
+// observe takes each version of an Instance from the informer, and reports whether its spec is
+// the one that a pass has written to end a run. A pass may come too late to see the garbage
+// collector's finalizer, so that is noted here.
+func (m *memories) observe(instance *kudo.Instance) (ended bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	entry := m.byKey[cache.MetaObjectToName(instance)]
@@ -78,13 +91,18 @@ func (m *memories) observe(instance *kudo.Instance) {
 		entry = m.entry(instance)
 	}
 	if entry.uid != instance.UID {
-		return
+		return false
 	}
 	entry.seen = instance.ResourceVersion
 	entry.notePropagation(instance)
 	if entry.written != nil && !isNewer(entry.written.ResourceVersion, entry.seen) {
 		entry.written = nil
 	}
+	if sent := entry.ending; sent != nil && instance.Generation >= sent.Generation {
+		entry.ending = nil
+		return instance.Generation == sent.Generation && equality.Semantic.DeepEqual(&instance.Spec, &sent.Spec)
+	}
+	return false
 }
 
 func (m *memory) notePropagation(instance *kudo.Instance) {

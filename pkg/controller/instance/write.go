@@ -125,6 +125,9 @@ func (p *pass) setRun(ctx context.Context, run kudo.PlanExecution, when func(*ku
 		if instance.Spec.PlanExecution = run; signed {
 			p.Key.Sign(instance)
 		}
+		if run.PlanName == "" {
+			p.memories.ends(p.memory, *instance)
+		}
 		return true
 	})
 	switch {

@@ -10,6 +10,7 @@ type InstanceStatus struct {
 	// ObservedGeneration is the generation of the spec that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// PlanStatus holds the latest run of each plan.
+	// +mapType=atomic
 	PlanStatus map[string]PlanStatus `json:"planStatus,omitempty"`
 	// Conditions holds Ready, and Drifted, Suspended and ProfileOutdated while they are true.
 	// +listType=map
