@@ -14,10 +14,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
 
 	"planwright.dev/planwright/internal/localcluster"
 	"planwright.dev/planwright/internal/wire"
@@ -96,11 +96,9 @@ func (s *site) setUp(ctx context.Context) error {
 	if err := eventually(ctx, func() error { return s.create(ctx, warmUp.resource, busy, warmUp.named("first")) }); err != nil {
 		return err
 	}
-	s.ready = watchFor(ctx, s.client, warmUp.resource, isReady, nil)
+	s.ready = watchFor(ctx, s.client, warmUp.resource, isReady, cache.ResourceEventHandlerFuncs{})
 	if s.workload.isGated() {
-		s.available = watchFor(ctx, s.client, deployment.resource, isAvailable, func(d *unstructured.Unstructured) {
-			time.AfterFunc(rolloutTime, func() { s.markAvailable(ctx, d) })
-		})
+		s.available = watchFor(ctx, s.client, deployment.resource, isAvailable, s.rollOut(ctx))
 	}
 	if err := s.finish(ctx, "first", s.turns.Acquire(ctx, 1)); err != nil {
 		return err
@@ -175,28 +173,6 @@ func (s *site) finish(ctx context.Context, name string, err error) error {
 		return err
 	}
 	return s.ready.await(ctx, busy, name)
-}
-
-func (s *site) markAvailable(ctx context.Context, seen *unstructured.Unstructured) {
-	deployments := s.client.Resource(deployment.resource).Namespace(seen.GetNamespace())
-	generation := seen.GetGeneration()
-	// One that is never marked shows as a run that does not end.
-	_ = eventually(ctx, func() error {
-		for {
-			status := fmt.Appendf(nil, `{"status": {"observedGeneration": %d, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1}}`, generation)
-			marked, err := deployments.Patch(ctx, seen.GetName(), types.MergePatchType, status, metav1.PatchOptions{}, "status")
-			// A controller may have edited the Deployment since it appeared.
-			if err != nil || marked.GetGeneration() == generation {
-				return err
-			}
-			generation = marked.GetGeneration()
-		}
-	})
-}
-
-func isAvailable(d *unstructured.Unstructured) bool {
-	count, _, _ := unstructured.NestedInt64(d.Object, "status", "availableReplicas")
-	return count > 0
 }
 
 func isReady(instance *unstructured.Unstructured) bool {

@@ -19,8 +19,8 @@ type milestones struct {
 	reached map[cache.ObjectName]chan struct{}
 }
 
-// watchFor watches a kind until ctx is done. It calls added, if set, with each new object.
-func watchFor(ctx context.Context, client dynamic.Interface, resource schema.GroupVersionResource, met func(*unstructured.Unstructured) bool, added func(*unstructured.Unstructured)) *milestones {
+// watchFor watches a kind until ctx is done. It passes every event on to also.
+func watchFor(ctx context.Context, client dynamic.Interface, resource schema.GroupVersionResource, met func(*unstructured.Unstructured) bool, also cache.ResourceEventHandlerFuncs) *milestones {
 	m := &milestones{reached: map[cache.ObjectName]chan struct{}{}}
 	check := func(obj any) {
 		if u := obj.(*unstructured.Unstructured); met(u) {
@@ -36,11 +36,13 @@ func watchFor(ctx context.Context, client dynamic.Interface, resource schema.Gro
 	// Only an informer that has stopped refuses a handler.
 	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc: func(obj any) {
-			if check(obj); added != nil {
-				added(obj.(*unstructured.Unstructured))
-			}
+			check(obj)
+			also.OnAdd(obj, false)
 		},
-		UpdateFunc: func(_, obj any) { check(obj) },
+		UpdateFunc: func(old, obj any) {
+			check(obj)
+			also.OnUpdate(old, obj)
+		},
 	})
 	go informer.RunWithContext(ctx)
 	return m
