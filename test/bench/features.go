@@ -22,12 +22,12 @@ func measureFeatures(ctx context.Context, o options, t *table) error {
 		if err != nil {
 			return err
 		}
-		packages := []string{large}
-		if o.shared != "" {
-			packages = append(packages, filepath.Join(o.shared, "kafka"), filepath.Join(o.shared, "cassandra"))
-		}
-		for _, folder := range packages {
-			if err := s.timePackage(ctx, o, t, folder); err != nil {
+		for run := range o.runs {
+			err := errors.Join(s.timeLargeBaseline(ctx, t), s.timeLarge(ctx, o, t, large, fmt.Sprint("large", run)))
+			if err == nil && o.shared != "" {
+				err = errors.Join(s.timePackage(ctx, o, t, filepath.Join(o.shared, "kafka"), run), s.timePackage(ctx, o, t, filepath.Join(o.shared, "cassandra"), run))
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -41,58 +41,49 @@ func (s *site) cli(ctx context.Context, o options, args ...string) error {
 	return localcluster.RunCommand(cmd)
 }
 
-// writeLargePackage writes a package of 1,000 objects. Its Namespace gives it a finalizer, so the controller tears it down.
-func writeLargePackage(dir string) (string, error) {
-	folder := filepath.Join(dir, "1000-objects")
-	files := map[string]string{
-		"params.yaml":           "parameters: [{name: value, default: one}]",
-		"templates/many.yaml":   "{{ range until 999 }}\n---\n" + configMap.named("{{ $.Name }}-{{ . }}") + "\n{{ end }}",
-		"templates/shared.yaml": `{apiVersion: v1, kind: Namespace, metadata: {name: "{{ .Name }}", labels: {value: "{{ .Params.value }}"}}}`,
-		"operator.yaml": `{name: large, operatorVersion: 1.0.0, kubernetesVersion: 1.30.0, tasks: [{name: all, kind: Apply, spec: {resources: [shared.yaml, many.yaml]}}],
-  plans: {deploy: {phases: [{name: main, steps: [{name: all, tasks: [all]}]}]}}}`,
-	}
-	errs := []error{os.MkdirAll(filepath.Join(folder, "templates"), 0o755)}
-	for name, content := range files {
-		errs = append(errs, os.WriteFile(filepath.Join(folder, name), []byte(content), 0o644))
-	}
-	return folder, errors.Join(errs...)
+// action is one row of the table.
+type action struct {
+	row string
+	do  func() error
 }
 
-// timePackage waits for plans only in the large package, because no pod runs on a site.
-func (s *site) timePackage(ctx context.Context, o options, t *table, folder string) error {
-	type command struct {
-		row  string
-		args []string
-	}
-	name := filepath.Base(folder)
-	for run := range o.runs {
-		instance := fmt.Sprint("--instance=x", name[:4], run)
-		commands := []command{
-			{"package verify", []string{"package", "verify", folder}},
-			{"render", []string{"render", folder}},
-			{"install", []string{"install", folder, instance}},
+// timeActions does each action in turn, with the controller at rest before it. One without a row is not timed.
+func (s *site) timeActions(ctx context.Context, t *table, column string, actions ...action) error {
+	for _, a := range actions {
+		start := time.Now()
+		if err := a.do(); err != nil {
+			return err
 		}
-		if filepath.Dir(folder) == s.Dir {
-			commands[2] = command{"install --wait", []string{"install", folder, instance, "--wait"}}
-			commands = append(commands, command{"update --wait", []string{"update", instance, "-p", "value=two", "--wait"}}, command{"tree", []string{"tree", instance}})
+		if a.row != "" {
+			t.add(a.row+", ms", column, milliseconds(time.Since(start)))
 		}
-		commands = append(commands, command{"diff", []string{"diff", instance}})
-		if filepath.Dir(folder) == s.Dir {
-			commands = append(commands, command{"uninstall --wait", []string{"uninstall", instance, "--wait"}})
-		}
-		for _, c := range commands {
-			start := time.Now()
-			// diff exits with 1 when it finds a difference.
-			if err := s.cli(ctx, o, c.args...); err != nil && (c.row != "diff" || exitCode(err) != 1) {
-				return err
-			}
-			t.add("`"+c.row+"`, ms", name, milliseconds(time.Since(start)))
-			if err := s.settle(ctx); err != nil {
-				return err
-			}
+		if err := s.settle(ctx); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (s *site) command(ctx context.Context, o options, row string, args ...string) action {
+	return action{row, func() error {
+		// diff exits with 1 when it finds a difference.
+		if err := s.cli(ctx, o, args...); args[0] != "diff" || exitCode(err) != 1 {
+			return err
+		}
+		return nil
+	}}
+}
+
+// timePackage waits for no plan, because no pod runs on a site.
+func (s *site) timePackage(ctx context.Context, o options, t *table, folder string, run int) error {
+	name := filepath.Base(folder)
+	instance := fmt.Sprint("--instance=", name, run)
+	return s.timeActions(ctx, t, name,
+		s.command(ctx, o, "`package verify`", "package", "verify", folder),
+		s.command(ctx, o, "`render`", "render", folder),
+		s.command(ctx, o, "`install`", "install", folder, instance),
+		s.command(ctx, o, "`diff`", "diff", instance),
+		s.command(ctx, o, "`tree`", "tree", instance))
 }
 
 func exitCode(err error) int {
