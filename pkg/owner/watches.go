@@ -92,6 +92,16 @@ func (w *Watches) Get(ctx context.Context, resource schema.GroupVersionResource,
 	return e.decode()
 }
 
+// Version returns the resourceVersion of what Get would return, or "" if that is no object.
+func (w *Watches) Version(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) string {
+	if objects, err := w.store(ctx, resource, namespace); err == nil {
+		if e := objects.get(cache.NewObjectName(namespace, name)); e != nil {
+			return e.version
+		}
+	}
+	return ""
+}
+
 // Labelled returns copies of the objects whose owner label names an owner, sorted by
 // name. It waits and fails as Get does.
 func (w *Watches) Labelled(ctx context.Context, resource schema.GroupVersionResource, namespace, ownerName string) ([]*unstructured.Unstructured, error) {

@@ -129,6 +129,12 @@ func FromRun(id string, run types.UID) bool {
 	return strings.HasPrefix(id, runPrefix(run))
 }
 
+// SameTask reports whether two object ids belong to one task of one run.
+func SameTask(a, b string) bool {
+	end := strings.LastIndexByte(a, '.')
+	return end > 0 && strings.HasPrefix(b, a[:end+1])
+}
+
 func runPrefix(run types.UID) string {
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(run))

@@ -2,14 +2,9 @@ package instance
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"reflect"
-	"runtime/debug"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/record"
@@ -17,38 +12,8 @@ import (
 	"planwright.dev/planwright/pkg/resource"
 )
 
-const (
-	// maxParallel is how many requests one task has under way.
-	maxParallel = 8
-	// maxRounds lets a target be found in the way, deleted and created in one pass.
-	maxRounds = 3
-)
-
-// A task's objects are applied in waves, each at once, so that none comes before what it needs.
-const (
-	definitionWave = iota
-	configurationWave
-	bindingWave
-	workloadWave
-	waves
-)
-
-func waveOf(key objectKey) int {
-	switch {
-	case key.isShareable():
-		return definitionWave
-	case key.isCustom():
-		return workloadWave
-	}
-	switch key.Kind {
-	case "RoleBinding", "ClusterRoleBinding", "PersistentVolumeClaim":
-		return bindingWave
-	case "Pod", "ReplicationController", "ReplicaSet", "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob",
-		"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration":
-		return workloadWave
-	}
-	return configurationWave
-}
+// maxRounds lets a target be found in the way, deleted and created in one pass.
+const maxRounds = 3
 
 // applyObjects applies a task's objects, whose ids count from first, and returns what is not healthy yet.
 func (p *pass) applyObjects(ctx context.Context, task taskRun, objects []render.Object, first int) (waits []string, err error) {
@@ -205,34 +170,4 @@ func worstError(targets []*target) error {
 		}
 	}
 	return worst
-}
-
-var errPanicked = errors.New("panic")
-
-// concurrently calls do for each target that has no error yet, and stores the error in the target.
-func concurrently(targets []*target, do func(*target) error) {
-	try := func(t *target) {
-		// The worker's own recovery does not reach other goroutines, and one Instance must not stop all.
-		defer func() {
-			if value := recover(); value != nil {
-				t.err = fmt.Errorf("%w: %v\n%s", errPanicked, value, debug.Stack())
-			}
-		}()
-		if t.err == nil {
-			t.err = do(t)
-		}
-	}
-	var next atomic.Int64
-	work := func() {
-		for i := next.Add(1); i <= int64(len(targets)); i = next.Add(1) {
-			try(targets[i-1])
-		}
-	}
-	// The caller works too: its stack has already grown to the depth of a request.
-	var helpers sync.WaitGroup
-	for range min(len(targets), maxParallel) - 1 {
-		helpers.Go(work)
-	}
-	work()
-	helpers.Wait()
 }

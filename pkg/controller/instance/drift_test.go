@@ -1,8 +1,14 @@
 package instance
 
 import (
+	"context"
+	"slices"
 	"testing"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	clienttesting "k8s.io/client-go/testing"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
@@ -81,6 +87,72 @@ func TestSyncRepairsDrift(t *testing.T) {
 		name:    "a lost record shows in Ready and causes nothing else",
 		arrange: func(w *world) { install(w, "", configMap); w.loseRecord(); tamper(w) },
 		writes:  []string{"status"}, ready: ready, message: "was lost",
+	}, {
+		name: "what is deleted together is created in waves, after one read of the Instance",
+		arrange: func(w *world) {
+			install(w, "", object("example.com/v1", "Widget", "w"), configMap)
+			w.Remove(w.Get("Widget", "shop/w"))
+			w.Remove(w.Get("ConfigMap", "shop/config"))
+			w.kudo.ClearActions()
+		},
+		writes: []string{"create ConfigMap shop/config", "create Widget shop/w", "status"},
+		events: []string{eventDriftRepaired, eventDriftRepaired}, ready: ready,
+		check: func(t *testing.T, w *world) {
+			reads := slices.DeleteFunc(w.kudo.Actions(), func(a clienttesting.Action) bool { return !a.Matches("get", "instances") })
+			if len(reads) != 1 {
+				t.Errorf("the Instance was read %d times, want once", len(reads))
+			}
+		},
+	}, {
+		name: "one object that cannot be restored does not hold up another",
+		arrange: func(w *world) {
+			install(w, "", object("v1", "Secret", "taken")+"data: {a: YQ==}\n---\n"+configMap)
+			w.Remove(w.Get("Secret", "shop/taken"))
+			w.Remove(w.Get("ConfigMap", "shop/config"))
+			w.put(object("v1", "Secret", "taken"))
+		},
+		writes: []string{"create ConfigMap shop/config", "status"}, events: []string{eventDriftRepaired, eventDriftDetected},
+		ready: kudo.ReasonResourceNotReady, message: "Secret shop/taken was deleted, and cannot be restored", err: "already exists",
+	}})
+}
+
+func TestSyncLooksAgainOnlyAtWhatChanged(t *testing.T) {
+	after := func(change func(*world), seen func(*world, *Controller) bool) func(*world) {
+		return func(w *world) {
+			w.install(deploys("1.0.0", configMap, clusterRole))
+			w.meanwhile = func(c *Controller) {
+				change(w)
+				w.must(wait.PollUntilContextTimeout(w.t.Context(), time.Millisecond, time.Minute, true,
+					func(context.Context) (bool, error) { return seen(w, c), nil }))
+				p, err := c.newPass(db, w.instance())
+				w.must(err)
+				known := p.memory.verified
+				for _, entry := range p.unverified(w.t.Context()) {
+					w.looked = append(w.looked, entry.Name)
+				}
+				p.memory.verified = known
+			}
+		}
+	}
+	looksAt := func(names ...string) func(*testing.T, *world) {
+		return func(t *testing.T, w *world) { expect(t, "looked at", w.looked, names...) }
+	}
+	runRows(t, []row{{
+		name: "nothing", arrange: after(func(*world) {}, func(*world, *Controller) bool { return true }), check: looksAt(),
+	}, {
+		name: "an object",
+		arrange: after(func(w *world) { w.Edit("kubectl-edit", "ConfigMap", "shop/config", "data: {value: edited}") }, func(w *world, c *Controller) bool {
+			configMaps := corev1.SchemeGroupVersion.WithResource("configmaps")
+			return c.watches.Version(w.t.Context(), configMaps, "shop", "config") == w.Get("ConfigMap", "shop/config").GetResourceVersion()
+		}),
+		writes: []string{"apply ConfigMap shop/config"}, events: []string{eventDriftRepaired}, check: looksAt("config"),
+	}, {
+		name: "the record",
+		arrange: after((*world).loseRecord, func(w *world, c *Controller) bool {
+			_, err := c.records.Get(w.instance())
+			return err != nil
+		}),
+		writes: []string{"status"}, message: "2 objects are not repaired", check: looksAt("config", "reader"),
 	}})
 }
 

@@ -62,9 +62,12 @@ type world struct {
 	failing string
 	// passed is a version of the Instance that the informer has shown, but that no pass has seen.
 	passed *kudo.Instance
+	// meanwhile, if set, is called between an extra pass and the one that is logged, which thus has a memory.
+	meanwhile func(*Controller)
 
 	log      []string
 	events   []string
+	looked   []string
 	revision int
 }
 
@@ -269,6 +272,10 @@ func (w *world) sync() error {
 
 	if w.passed != nil {
 		c.instanceUpdated(w.passed, w.passed)
+	}
+	if w.meanwhile != nil {
+		w.must(c.sync(ctx, db))
+		w.meanwhile(c)
 	}
 	w.Writes()
 	w.log, w.events = nil, nil

@@ -3,7 +3,6 @@ package instance
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -128,58 +127,13 @@ func (p *pass) stopMaintaining(key objectKey) {
 	}
 }
 
-// locate finds the very object that an entry names, or nil. It trusts the cache for an
-// object that is there, but not for one that is not: that may only have lost its label.
-func (p *pass) locate(ctx context.Context, entry kudo.InventoryEntry) (resource.Kind, *unstructured.Unstructured, error) {
-	return p.find(ctx, entry, func(kind resource.Kind) (*unstructured.Unstructured, error) {
-		if live := p.applied[keyOf(entry)]; live != nil {
-			return live, nil
-		}
-		return p.watches.Get(ctx, kind.Resource, entry.Namespace, entry.Name)
-	})
-}
-
-// locateLive is locate without the cache, for work that a broken watch must not hold up.
-func (p *pass) locateLive(ctx context.Context, entry kudo.InventoryEntry) (resource.Kind, *unstructured.Unstructured, error) {
-	return p.find(ctx, entry, func(resource.Kind) (*unstructured.Unstructured, error) { return nil, nil })
-}
-
-func (p *pass) find(ctx context.Context, entry kudo.InventoryEntry, cached func(resource.Kind) (*unstructured.Unstructured, error)) (resource.Kind, *unstructured.Unstructured, error) {
-	kind, err := p.Discovery.AnyVersion(ctx, schema.FromAPIVersionAndKind(entry.APIVersion, entry.Kind))
-	if errors.Is(err, resource.ErrNotServed) {
-		return kind, nil, nil
-	}
-	if err != nil {
-		return kind, nil, err
-	}
-	p.watch(kind.Resource)
-	live, err := cached(kind)
-	if err == nil && !p.isEntry(live, entry) {
-		live, err = p.own.Get(ctx, kind, entry.Namespace, entry.Name)
-	}
-	if err != nil || !p.isEntry(live, entry) {
-		return kind, nil, err
-	}
-	return kind, live, nil
-}
-
-// isEntry reports whether an entry names this very object. One that was about to be
-// created when the controller stopped has no UID yet, and is known by its mark.
-func (p *pass) isEntry(live *unstructured.Unstructured, entry kudo.InventoryEntry) bool {
-	if live == nil || entry.UID != "" {
-		return live != nil && live.GetUID() == entry.UID
-	}
-	marks, _ := owner.Of(live)
-	return marks == p.asOwner()
-}
-
 func (p *pass) asOwner() owner.Owner {
 	return owner.Owner{Type: instanceKind, Namespace: p.key.Namespace, Name: p.key.Name, UID: p.instance.UID}
 }
 
-// discard deletes an object of the inventory with the controller's own rights.
+// discard deletes an object of the inventory with the controller's own rights. It may be nil.
 func (p *pass) discard(ctx context.Context, kind resource.Kind, live *unstructured.Unstructured) error {
-	if live.GetDeletionTimestamp() != nil {
+	if live == nil || live.GetDeletionTimestamp() != nil {
 		return nil
 	}
 	return p.own.Delete(ctx, kind, live.GetNamespace(), live.GetName(), live.GetUID(), propagationFor(live))

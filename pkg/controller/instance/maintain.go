@@ -12,7 +12,6 @@ import (
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/record"
-	"planwright.dev/planwright/pkg/resource"
 )
 
 // findings is what a look at every object of an idle Instance has found.
@@ -28,9 +27,7 @@ type findings struct {
 func (p *pass) maintain(ctx context.Context) error {
 	var found findings
 	errs := []error{p.keepFinalizers(ctx, false)}
-	for _, entry := range slices.Clone(p.status.Inventory) {
-		errs = append(errs, p.inspect(ctx, entry, &found))
-	}
+	errs = append(errs, p.inspect(ctx, &found)...)
 	due, note, err := p.followSources(ctx)
 	errs = append(errs, err)
 
@@ -52,29 +49,6 @@ func (p *pass) maintain(ctx context.Context) error {
 func (p *pass) isSettled() bool {
 	ready := meta.FindStatusCondition(p.status.Conditions, kudo.ConditionReady)
 	return ready != nil && ready.ObservedGeneration == p.generation && ready.Reason != kudo.ReasonPlanInProgress
-}
-
-// inspect repairs one object if need be, and adds what is still wrong with it to the findings.
-func (p *pass) inspect(ctx context.Context, entry kudo.InventoryEntry, found *findings) error {
-	key := keyOf(entry)
-	kind, live, err := p.locate(ctx, entry)
-	switch {
-	case err != nil && entry.Maintained:
-		found.unhealthy = append(found.unhealthy, fmt.Sprintf("%s: %v", key.describe(), err))
-		return err
-	case !entry.Maintained:
-		if err == nil && live == nil {
-			p.strike(key)
-		}
-		return err
-	}
-	if live, err = p.checkDrift(ctx, entry, kind, live, found); live == nil {
-		found.unhealthy = append(found.unhealthy, key.describe()+": it does not exist")
-	} else if health := resource.HealthOf(live); health.State != resource.Healthy {
-		p.expect(kind, live)
-		found.unhealthy = append(found.unhealthy, p.explain(ctx, key, live, health))
-	}
-	return err
 }
 
 func (p *pass) reportDrift(found findings) {

@@ -22,6 +22,8 @@ type memory struct {
 	kinds      []schema.GroupVersionResource
 	references []owner.Reference
 	fights     map[objectKey]fight
+	// verified holds the fingerprint of each object that the last look found in order.
+	verified []uint64
 	// sources identifies the versions of the parameter sources that were last found unchanged.
 	sources   string
 	milestone milestone

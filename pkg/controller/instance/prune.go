@@ -56,52 +56,66 @@ func (p *pass) prune(ctx context.Context) error {
 	if !p.prepared() {
 		return nil
 	}
-	for _, listed := range slices.Backward(p.record.Run.Obsolete) {
+	var obsolete []kudo.InventoryEntry
+	for _, listed := range p.record.Run.Obsolete {
 		if entry := p.entry(keyOf(listed)); entry.Maintained && entry.UID == listed.UID {
-			if err := p.pruneEntry(ctx, entry); err != nil {
-				return fmt.Errorf("pruning: %w", err)
-			}
+			obsolete = append(obsolete, entry)
+		}
+	}
+	for batch := range lastFirst(obsolete) {
+		if err := p.pruneBatch(ctx, batch); err != nil {
+			return fmt.Errorf("pruning: %w", err)
 		}
 	}
 	return nil
 }
 
-func (p *pass) pruneEntry(ctx context.Context, entry kudo.InventoryEntry) error {
-	key := keyOf(entry)
-	kind, live, err := p.locateLive(ctx, entry)
-	if err != nil {
-		return err
+func (p *pass) pruneBatch(ctx context.Context, batch []kudo.InventoryEntry) error {
+	targets := p.locate(ctx, batch, uncached)
+	var doomed []*target
+	for _, t := range targets {
+		cleared := t.live == nil
+		if !cleared {
+			cleared, t.err = p.clearForPruning(ctx, t)
+		}
+		if cleared && t.err == nil {
+			doomed = append(doomed, t)
+		}
 	}
-	if live == nil {
-		p.strike(key)
-		return nil
+	concurrently(doomed, func(t *target) error { return p.discard(ctx, t.kind, t.live) })
+	for _, t := range doomed {
+		if t.err != nil {
+			continue
+		}
+		if p.strike(t.key); t.live != nil {
+			p.event(normal, eventPruned, "Deleted "+t.key.describe()+", which is no longer rendered")
+		}
 	}
-	safe := MayPrune(entry, live)
+	return worstError(targets)
+}
+
+// clearForPruning reports whether an obsolete object may be deleted, and announces why if not.
+func (p *pass) clearForPruning(ctx context.Context, t *target) (bool, error) {
+	safe := MayPrune(t.held, t.live)
 	if safe {
 		// Or whoever may edit the Instance could have any of its objects deleted, by choosing a version without it.
-		allowed, err := p.identityMayDelete(ctx, kind, key)
+		allowed, err := p.identityMayDelete(ctx, t.kind, t.key)
 		if err != nil {
-			return err
+			return false, err
 		}
 		if !allowed {
-			p.announce(warning, eventLeftBehind, key.describe()+" is no longer rendered, but stays until a plan runs as someone who may delete it")
-			return nil
+			p.announce(warning, eventLeftBehind, t.key.describe()+" is no longer rendered, but stays until a plan runs as someone who may delete it")
+			return false, nil
 		}
-		if safe, err = p.spareClaims(ctx, entry, sets.New[objectKey]()); err != nil {
-			return err
+		if safe, err = p.spareClaims(ctx, t.held, sets.New[objectKey]()); err != nil {
+			return false, err
 		}
 	}
 	if !safe {
-		p.stopMaintaining(key)
-		p.announce(normal, eventLeftBehind, key.describe()+" is no longer rendered, but is kept; delete it if it is not needed")
-		return nil
+		p.stopMaintaining(t.key)
+		p.announce(normal, eventLeftBehind, t.key.describe()+" is no longer rendered, but is kept; delete it if it is not needed")
 	}
-	if err := p.discard(ctx, kind, live); err != nil {
-		return err
-	}
-	p.strike(key)
-	p.event(normal, eventPruned, "Deleted "+key.describe()+", which is no longer rendered")
-	return nil
+	return safe, nil
 }
 
 // spareClaims makes sure that deleting an object loses no claim, or reports that it would.
@@ -137,7 +151,7 @@ func (p *pass) spareClaims(ctx context.Context, entry kudo.InventoryEntry, visit
 // drop deletes an object of the inventory, and strikes it out without waiting for it to go.
 func (p *pass) drop(ctx context.Context, entry kudo.InventoryEntry) error {
 	kind, live, err := p.locateLive(ctx, entry)
-	if err == nil && live != nil {
+	if err == nil {
 		err = p.discard(ctx, kind, live)
 	}
 	if err == nil {

@@ -40,13 +40,13 @@ type rival struct {
 func (p *pass) look(ctx context.Context, t *target) (err error) {
 	switch {
 	case t.outdated:
+	case t.assumeAbsent && p.checkMayDelete(ctx, t) == nil:
+		return nil
 	case t.held.UID != "":
 		if t.live, err = p.watches.Get(ctx, t.kind.Resource, t.key.namespace, t.key.name); err != nil || p.isEntry(t.live, t.held) {
 			t.standing = inventoried
 			return err
 		}
-	case t.assumeAbsent && p.checkMayDelete(ctx, t) == nil:
-		return nil
 	}
 	t.outdated, t.assumeAbsent = false, false
 	if t.live, err = p.tenant.Get(p.asTenant(ctx), t.kind, t.key.namespace, t.key.name); err != nil {

@@ -33,8 +33,10 @@ type target struct {
 	action   action
 	// outdated says that live turned out to be wrong, and has to be read from the API server.
 	outdated bool
-	warnings []string
-	err      error
+	// undrifted says that a comparison with the record has found nothing to repair or to report.
+	undrifted bool
+	warnings  []string
+	err       error
 }
 
 // errUndiscovered means that the API server does not serve a kind yet whose CRD the plan has applied.

@@ -59,8 +59,8 @@ func (p *pass) tearDown(ctx context.Context) (holder string, err error) {
 	if holder, err := p.cleanUp(ctx, how); holder != "" || err != nil {
 		return holder, err
 	}
-	for _, entry := range slices.Backward(slices.Clone(p.status.Inventory)) {
-		if holder, err := p.remove(ctx, entry, how); holder != "" || err != nil {
+	for batch := range lastFirst(slices.DeleteFunc(slices.Clone(p.status.Inventory), outlivesInstance)) {
+		if holder, err := p.remove(ctx, batch, how); holder != "" || err != nil {
 			return holder, err
 		}
 	}
@@ -116,40 +116,38 @@ func (p *pass) propagation(ctx context.Context) (metav1.DeletionPropagation, err
 	return policy, nil
 }
 
-// remove deletes one object. It names the object if the next one has to wait for it: a
-// finalizer may need a controller that was applied earlier.
-func (p *pass) remove(ctx context.Context, entry kudo.InventoryEntry, how deletion) (holder string, err error) {
-	if outlivesInstance(entry) {
-		return "", nil
-	}
-	key := keyOf(entry)
-	kind, live, err := p.find(ctx, entry, func(kind resource.Kind) (cached *unstructured.Unstructured, _ error) {
+// remove deletes a batch of objects, up to the first that the rest have to wait for, which it names:
+// a finalizer may need a controller that was applied earlier.
+func (p *pass) remove(ctx context.Context, batch []kudo.InventoryEntry, how deletion) (holder string, err error) {
+	targets := p.locate(ctx, batch, func(ctx context.Context, t *target) (live *unstructured.Unstructured, _ error) {
 		// The cache will do for what garbage collection would delete anyway, and a broken one holds nothing up.
-		if !needsTeardown(entry, p.key.Namespace) {
-			cached, _ = p.watches.Get(ctx, kind.Resource, entry.Namespace, entry.Name)
+		if !needsTeardown(t.held, p.key.Namespace) {
+			live, _ = p.watches.Get(ctx, t.kind.Resource, t.key.namespace, t.key.name)
 		}
-		return cached, nil
+		return live, nil
 	})
-	if err != nil {
-		return "", err
-	}
-	if live != nil && resource.Flag(live, kudo.KeepAnnotation) && !p.isReferencedBy(live) {
-		return "", nil
-	}
-	if live != nil {
-		if err := p.discard(ctx, kind, live); err != nil {
-			return "", err
-		}
+	targets = slices.DeleteFunc(targets, func(t *target) bool {
+		return t.live != nil && resource.Flag(t.live, kudo.KeepAnnotation) && !p.isReferencedBy(t.live)
+	})
+	holds := func(t *target) bool {
 		// A claim is held by its pods, which may go later.
-		if len(live.GetFinalizers()) > 0 && key.GroupKind != resource.ClaimKind && !how.withNamespace {
-			p.expect(kind, live)
-			return "waiting for " + key.describe() + " to be deleted" + heldBy(live), nil
+		return t.live != nil && len(t.live.GetFinalizers()) > 0 && t.key.GroupKind != resource.ClaimKind && !how.withNamespace
+	}
+	if i := slices.IndexFunc(targets, func(t *target) bool { return t.err != nil || holds(t) }); i >= 0 {
+		targets = targets[:i+1]
+	}
+	concurrently(targets, func(t *target) error { return p.discard(ctx, t.kind, t.live) })
+	for _, t := range targets {
+		switch _, leaves := p.claimsLeftBy(t.held); {
+		case t.err != nil:
+		case holds(t):
+			p.expect(t.kind, t.live)
+			holder = "waiting for " + t.key.describe() + " to be deleted" + heldBy(t.live)
+		case !leaves:
+			p.strike(t.key)
 		}
 	}
-	if _, leaves := p.claimsLeftBy(entry); !leaves {
-		p.strike(key)
-	}
-	return "", nil
+	return holder, worstError(targets)
 }
 
 // claimsLeftBy says under which Instance label, and where, an object may leave claims

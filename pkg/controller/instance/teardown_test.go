@@ -44,6 +44,13 @@ func TestSyncTearsDown(t *testing.T) {
 		arrange: func(w *world) { w.install(deploys("1.0.0", configMap, held)); w.delete() },
 		writes:  []string{"delete Widget shop/held", "status"}, ready: kudo.ReasonDeleting, message: "example.com/hold",
 	}, {
+		name: "also those of its own task and kind",
+		arrange: func(w *world) {
+			w.install(deploys("1.0.0", strings.Join([]string{object("example.com/v1", "Widget", "first"), held, object("example.com/v1", "Widget", "last")}, "---\n")))
+			w.delete()
+		},
+		writes: []string{"delete Widget shop/last", "delete Widget shop/held", "status"}, check: inventoryIs("first", "held"),
+	}, {
 		name: "a failed upgrade's objects go too",
 		arrange: func(w *world) {
 			w.install(deploys("1.0.0", clusterRole))
