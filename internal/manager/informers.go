@@ -19,14 +19,6 @@ import (
 	"planwright.dev/planwright/pkg/userdata"
 )
 
-// dropManagedFields saves much of a cached object's memory. An update that lacks them leaves them as they are.
-func dropManagedFields(obj any) (any, error) {
-	if object, ok := obj.(metav1.Object); ok && object.GetManagedFields() != nil {
-		object.SetManagedFields(nil)
-	}
-	return obj, nil
-}
-
 // countInstances keeps the metric of Instances by readiness up to date.
 func countInstances(informer cache.SharedIndexInformer) error {
 	count := func(obj any, change int) {

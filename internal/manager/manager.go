@@ -12,6 +12,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"planwright.dev/planwright/internal/version"
+	"planwright.dev/planwright/internal/wire"
 	"planwright.dev/planwright/pkg/admission"
 	"planwright.dev/planwright/pkg/catalog"
 	"planwright.dev/planwright/pkg/generated/informers/externalversions"
@@ -157,7 +158,7 @@ func (m *manager) setUp(ctx context.Context, address net.Addr) (err error) {
 		return err
 	}
 	m.informers = externalversions.NewSharedInformerFactoryWithOptions(m.bookkeeper.Kudo, 0,
-		externalversions.WithNamespace(m.Namespace), externalversions.WithTransform(dropManagedFields))
+		externalversions.WithNamespace(m.Namespace), externalversions.WithTransform(wire.DropManagedFields))
 	m.catalog = catalog.New(m.informers.Kudo().V1beta1().OperatorVersions().Lister(), m.bookkeeper.Kudo)
 
 	m.readiness.waitingFor("listing OperatorVersions")

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/retry"
 
@@ -130,7 +131,7 @@ func Register(ctx context.Context, client kubernetes.Interface, e Endpoint, caBu
 // Unregister removes the webhook configuration, if there is one.
 func Unregister(ctx context.Context, client kubernetes.Interface) error {
 	err := client.AdmissionregistrationV1().MutatingWebhookConfigurations().Delete(ctx, ConfigurationName, metav1.DeleteOptions{})
-	if ignoreNotFound(err) != nil {
+	if utilerrors.FilterOut(err, apierrors.IsNotFound) != nil {
 		return fmt.Errorf("removing the webhook: %w", err)
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/catalog"
@@ -24,7 +25,7 @@ func (h *handler) loadVersions(ctx context.Context, e *edit) (versions, error) {
 	ref := e.settled.VersionRef()
 	if e.vouched && !e.upgrades() && e.old.Spec.OperatorVersionDigest != "" {
 		current, err := h.Catalog.Get(ctx, ref)
-		return versions{current: current, digest: e.old.Spec.OperatorVersionDigest}, ignoreNotFound(err)
+		return versions{current: current, digest: e.old.Spec.OperatorVersionDigest}, utilerrors.FilterOut(err, apierrors.IsNotFound)
 	}
 	// Rights come first, so that a refusal tells nothing about another namespace.
 	if err := h.checkGet(ctx, e, ref.Namespace, ref.Name); err != nil {
@@ -34,7 +35,7 @@ func (h *handler) loadVersions(ctx context.Context, e *edit) (versions, error) {
 	if err == nil && e.upgrades() {
 		v.old, err = h.Catalog.Get(ctx, e.old.VersionRef())
 	}
-	return v, ignoreNotFound(err)
+	return v, utilerrors.FilterOut(err, apierrors.IsNotFound)
 }
 
 func (h *handler) pin(ctx context.Context, e *edit) (versions, error) {
@@ -55,7 +56,7 @@ func (h *handler) pin(ctx context.Context, e *edit) (versions, error) {
 	}
 	// Schedule reports a missing version, unless the edit can do without one, as suspending can.
 	if _, getErr := h.Catalog.Get(ctx, ref); getErr != nil || e.old != nil && !e.upgrades() {
-		return versions{}, ignoreNotFound(getErr)
+		return versions{}, utilerrors.FilterOut(getErr, apierrors.IsNotFound)
 	}
 	return versions{}, invalid("OperatorVersion %s cannot be used: %v; install the package with `kubectl planwright install`, which checks and stores its dependencies", ref, err)
 }
@@ -86,11 +87,4 @@ func (h *handler) checkVersionUse(ctx context.Context, e *edit, started bool) er
 
 func isBrokenGraph(err error) bool {
 	return apierrors.IsNotFound(err) || errors.As(err, new(*catalog.CycleError))
-}
-
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/lru"
 
+	"planwright.dev/planwright/internal/wire"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 	"planwright.dev/planwright/pkg/identity"
 )
@@ -57,7 +58,7 @@ func NewStore(client kubernetes.Interface, namespace string, key identity.Key, c
 		client: client, key: key, informer: informer, lister: corev1listers.NewSecretLister(informer.GetIndexer()),
 		decoded: lru.New(decodedRecords), ahead: map[types.UID]version{},
 	}
-	if err := informer.SetTransform(dropManagedFields); err != nil {
+	if err := informer.SetTransform(wire.DropManagedFields); err != nil {
 		return nil, err
 	}
 	wake := func(secret *corev1.Secret) {
@@ -74,13 +75,6 @@ func NewStore(client kubernetes.Interface, namespace string, key identity.Key, c
 		DeleteFunc: func(deleted corev1informers.DeletedSecret) { wake(deleted.OptionalObj) },
 	})
 	return s, err
-}
-
-func dropManagedFields(obj any) (any, error) {
-	if secret, ok := obj.(*corev1.Secret); ok {
-		secret.ManagedFields = nil
-	}
-	return obj, nil
 }
 
 // Run fills the cache until ctx is done.

@@ -115,7 +115,7 @@ func (o *uninstall) report(ctx context.Context, s *cluster.Session, instance *ku
 
 func parentOf(instance *kudo.Instance) string {
 	for _, ref := range instance.OwnerReferences {
-		if ref.APIVersion == kudo.SchemeGroupVersion.String() && ref.Kind == "Instance" {
+		if kudo.IsInstanceReference(ref) {
 			return ref.Name
 		}
 	}

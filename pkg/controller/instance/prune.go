@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
@@ -137,7 +139,7 @@ func (p *pass) spareClaims(ctx context.Context, entry kudo.InventoryEntry, visit
 	case instanceKind:
 		child, err := p.Own.Kudo.KudoV1beta1().Instances(entry.Namespace).Get(ctx, entry.Name, metav1.GetOptions{})
 		if err != nil {
-			return false, ignoreNotFound(err)
+			return false, utilerrors.FilterOut(err, apierrors.IsNotFound)
 		}
 		for _, held := range child.Status.Inventory {
 			if safe, err := p.spareClaims(ctx, held, visited); !safe || err != nil {

@@ -95,7 +95,7 @@ func ClaimantOf(live *unstructured.Unstructured) (owner.Owner, bool) {
 		return marks, true
 	}
 	for _, reference := range live.GetOwnerReferences() {
-		if isInstanceReference(reference) {
+		if kudo.IsInstanceReference(reference) {
 			return owner.Owner{Type: instanceKind, Namespace: live.GetNamespace(), Name: reference.Name, UID: reference.UID}, true
 		}
 	}

@@ -191,7 +191,7 @@ func (p *pass) claim(ctx context.Context, t *target) error {
 	}
 	// KUDO's reference would have the garbage collector delete a claim, whatever it is marked.
 	if !t.outdated && !hasOwnerReference(t.entry, p.key.Namespace) && p.isReferencedBy(t.live) {
-		t.live.SetOwnerReferences(slices.DeleteFunc(t.live.GetOwnerReferences(), isInstanceReference))
+		t.live.SetOwnerReferences(slices.DeleteFunc(t.live.GetOwnerReferences(), kudo.IsInstanceReference))
 		if err := t.took(p.tenant.Mark(ctx, t.kind, t.desired, t.live)); err != nil {
 			return err
 		}

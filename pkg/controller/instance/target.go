@@ -88,7 +88,7 @@ func (p *pass) targetFor(kind resource.Kind, desired *unstructured.Unstructured,
 	unstructured.RemoveNestedField(desired.Object, "metadata", "annotations", owner.NameAnnotation)
 	_ = owner.Set(desired, p.asOwner())
 
-	references := slices.DeleteFunc(desired.GetOwnerReferences(), isInstanceReference)
+	references := slices.DeleteFunc(desired.GetOwnerReferences(), kudo.IsInstanceReference)
 	if hasOwnerReference(entry, p.key.Namespace) {
 		reference := metav1.NewControllerRef(p.instance, kudo.InstanceKind)
 		// Blocking would take the right to update the Instance's finalizers.
@@ -103,10 +103,6 @@ func (p *pass) targetFor(kind resource.Kind, desired *unstructured.Unstructured,
 	}
 	desired.SetOwnerReferences(references)
 	return &target{key: key, kind: kind, desired: desired, held: p.entry(key), entry: entry}
-}
-
-func isInstanceReference(reference metav1.OwnerReference) bool {
-	return schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind).GroupKind() == instanceKind
 }
 
 // needsIntent reports whether the stored inventory must name the object before it is created.

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
 
@@ -164,7 +165,7 @@ func (p *pass) removeOnceValues(ctx context.Context) error {
 	secrets := p.Own.Kube.CoreV1().Secrets(p.key.Namespace)
 	secret, err := secrets.Get(ctx, record.OnceSecretName(p.key.Name), metav1.GetOptions{})
 	if err != nil {
-		return ignoreNotFound(err)
+		return utilerrors.FilterOut(err, apierrors.IsNotFound)
 	}
 	if secret.Labels[record.OnceLabel] == "" {
 		return nil
@@ -172,7 +173,8 @@ func (p *pass) removeOnceValues(ctx context.Context) error {
 	if remains, err := p.dataRemains(ctx); remains || err != nil {
 		return err
 	}
-	return ignoreNotFound(secrets.Delete(ctx, secret.Name, *metav1.NewPreconditionDeleteOptions(string(secret.UID))))
+	err = secrets.Delete(ctx, secret.Name, *metav1.NewPreconditionDeleteOptions(string(secret.UID)))
+	return utilerrors.FilterOut(err, apierrors.IsNotFound)
 }
 
 // dataRemains reports whether teardown has left a claim, a volume or a kept object behind.
@@ -231,12 +233,5 @@ func (p *pass) release(ctx context.Context) error {
 		return fmt.Errorf("removing finalizers: %w", err)
 	}
 	p.released = true
-	return err
-}
-
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
 	return err
 }

@@ -43,7 +43,5 @@ func isLive(instance *kudo.Instance) bool {
 // isChild reports whether another Instance's plan made this one. The parent's copy makes its own.
 func isChild(instance *kudo.Instance) bool {
 	_, marked := instance.Annotations[owner.UIDAnnotation]
-	return marked || slices.ContainsFunc(instance.OwnerReferences, func(ref metav1.OwnerReference) bool {
-		return ref.Kind == "Instance" && ref.APIVersion == kudo.SchemeGroupVersion.String()
-	})
+	return marked || slices.ContainsFunc(instance.OwnerReferences, kudo.IsInstanceReference)
 }

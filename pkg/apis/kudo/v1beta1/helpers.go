@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
@@ -95,4 +97,9 @@ func (t Timeout) Duration() (time.Duration, error) {
 		return 0, nil
 	}
 	return time.ParseDuration(string(t))
+}
+
+// IsInstanceReference reports whether an owner reference names an Instance, in any version of the API.
+func IsInstanceReference(reference metav1.OwnerReference) bool {
+	return schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind).GroupKind() == InstanceKind.GroupKind()
 }
