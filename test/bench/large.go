@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
@@ -68,11 +67,7 @@ func (s *site) timeLarge(ctx context.Context, o options, t *table, folder, name 
 // timeLargeBaseline makes the bare writes, 16 at a time.
 func (s *site) timeLargeBaseline(ctx context.Context, t *table) error {
 	create := func() error {
-		return eachOfMany(baselineName, func(name string) error {
-			_, err := s.client.Resource(configMap.resource).Namespace(busy).
-				Patch(ctx, name, types.ApplyPatchType, []byte(configMap.named(name)), metav1.PatchOptions{FieldManager: baselineName})
-			return err
-		})
+		return eachOfMany(baselineName, func(name string) error { return s.apply(ctx, configMap, name) })
 	}
 	remove := func() error { return s.deleteMany(ctx, baselineName) }
 	return s.timeActions(ctx, t, baselineName, action{installRow, create}, action{pruneRow, remove}, action{repairRow, create}, action{uninstallRow, remove})

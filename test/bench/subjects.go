@@ -61,7 +61,7 @@ func (o options) controllers() []subject {
 }
 
 func (o options) subjects() []subject {
-	return append([]subject{baseline(baselineName, bare), baseline("baseline, same content", dressed)}, o.controllers()...)
+	return append([]subject{baseline, replay}, o.controllers()...)
 }
 
 func (s *site) startController(ctx context.Context, o options) error {
