@@ -39,7 +39,7 @@ type eventWriter struct {
 	client      corev1client.EventsGetter
 	pending     chan eventWrite
 	unwritten   atomic.Int64
-	// busy, if set before start, reports whether more urgent work is waiting.
+	// busy, if set before start, reports whether there is more urgent work.
 	busy func() bool
 }
 

@@ -122,7 +122,7 @@ func (k *kindWatch) failed(err error) (retry bool) {
 	}
 	gone := apierrors.IsNotFound(err)
 	k.mu.Lock()
-	wasReadable := k.err == nil
+	wasReadable, first := k.err == nil, errors.Is(k.err, ErrNotSynced)
 	if !wasReadable || gone || apierrors.IsForbidden(err) {
 		k.err, k.failedAt = list.error, time.Now()
 	}
@@ -130,7 +130,7 @@ func (k *kindWatch) failed(err error) (retry bool) {
 	k.mu.Unlock()
 	k.answer()
 
-	if lost {
+	if lost || first {
 		k.watches.wakeUsers(k.resource)
 	}
 	return !gone
@@ -155,6 +155,11 @@ func (k *kindWatch) readable(ctx context.Context, namespace string) error {
 			return ctx.Err()
 		}
 	}
+	return k.verdict(namespace)
+}
+
+// verdict is readable without the wait.
+func (k *kindWatch) verdict(namespace string) error {
 	if only := k.watches.config.Namespace; k.narrowed.Load() && namespace != only {
 		return fmt.Errorf("listing them is forbidden outside namespace %s", only)
 	}

@@ -2,6 +2,7 @@ package owner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -72,7 +73,8 @@ func (w *Watches) Run(ctx context.Context) {
 }
 
 // Use sets all the kinds that a user needs; nil releases them. It is cheap when nothing
-// changed. Users are woken whenever a kind becomes readable or stops being so.
+// changed. Users are woken by the outcome of a kind's first list, and whenever it becomes
+// readable or stops being so.
 func (w *Watches) Use(user cache.ObjectName, resources []schema.GroupVersionResource) {
 	w.pool.use(user, resources)
 }
@@ -90,6 +92,16 @@ func (w *Watches) Get(ctx context.Context, resource schema.GroupVersionResource,
 		return nil, nil
 	}
 	return e.decode()
+}
+
+// HasFailed reports, without waiting, whether Get would fail for more than a first list that is still to come.
+func (w *Watches) HasFailed(resource schema.GroupVersionResource, namespace string) bool {
+	k, ok := w.pool.get(resource)
+	if !ok {
+		return true
+	}
+	err := k.verdict(namespace)
+	return err != nil && !errors.Is(err, ErrNotSynced)
 }
 
 // Version returns the resourceVersion of what Get would return, or "" if that is no object.

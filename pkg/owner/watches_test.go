@@ -127,7 +127,7 @@ func TestAKindThatCannotBeListedStallsOnlyItsUsers(t *testing.T) {
 			f.Errorf("got %v after %s, want the list's error at once", err, time.Since(start))
 		}
 		time.Sleep(time.Hour)
-		f.expectWoken("~db")
+		f.expectWoken("~db", "~web")
 
 		f.failLists(widgets, nil)
 		time.Sleep(time.Minute)

@@ -17,6 +17,8 @@ import (
 // manyConfigMaps and a Namespace make up the large package.
 const manyConfigMaps = 999
 
+const largeColumn = "1,000 objects"
+
 // The rows that have a baseline.
 const (
 	installRow   = "`install --wait`"
@@ -45,15 +47,16 @@ func writeLargePackage(dir string) (string, error) {
 // timeLarge takes an Instance of the large package through its whole life.
 func (s *site) timeLarge(ctx context.Context, o options, t *table, folder, name string) error {
 	instance := "--instance=" + name
-	return s.timeActions(ctx, t, "1,000 objects",
+	return s.timeActions(ctx, t, largeColumn,
 		s.command(ctx, o, "`package verify`", "package", "verify", folder),
 		s.command(ctx, o, "`render`", "render", folder),
 		s.command(ctx, o, installRow, "install", folder, instance, "--wait"),
 		s.command(ctx, o, "`update --wait`, changing one object", "update", instance, "-p", "value=two", "--wait"),
 		s.command(ctx, o, "`diff`", "diff", instance),
 		s.command(ctx, o, "`tree`", "tree", instance),
-		action{"Repairing one edited object", func() error {
-			_, err := s.timeRepair(ctx, fmt.Sprint(name, "-", manyConfigMaps/2))
+		action{"", func() error {
+			took, err := s.timeRepair(ctx, fmt.Sprint(name, "-", manyConfigMaps/2))
+			t.add("Repairing one edited object, ms", largeColumn, milliseconds(took))
 			return err
 		}},
 		s.command(ctx, o, "", "suspend", instance),

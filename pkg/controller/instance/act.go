@@ -22,12 +22,16 @@ func (p *pass) act(ctx context.Context, t *target) error {
 	case mourn:
 		return fatal(reasonFailedObject, "%s was deleted before its result was seen; if it is safe to run again, run `kubectl planwright plan retry`", t.key.describe())
 	default:
-		return p.observing(t, func() error { return p.writeTarget(ctx, t) })
+		return p.send(t, func() error { return p.writeTarget(ctx, t) })
 	}
 }
 
-// observing makes a write to a target known to the watches.
-func (p *pass) observing(t *target, write func() error) (err error) {
+// send makes a write to a target, and tells the watches of it.
+func (p *pass) send(t *target, write func() error) (err error) {
+	// A thousand writes take seconds, and one of them could undo an orphan deletion.
+	if p.deletedMeanwhile() {
+		return errStale
+	}
 	p.watches.Write(t.kind.Resource, cache.NewObjectName(t.key.namespace, t.key.name), func() *unstructured.Unstructured {
 		if err = write(); err != nil || t.outdated {
 			return nil

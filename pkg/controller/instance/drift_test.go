@@ -3,13 +3,19 @@ package instance
 import (
 	"context"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	clienttesting "k8s.io/client-go/testing"
 
+	"planwright.dev/planwright/internal/testenv"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
 )
 
@@ -113,17 +119,95 @@ func TestSyncRepairsDrift(t *testing.T) {
 		},
 		writes: []string{"create ConfigMap shop/config", "status"}, events: []string{eventDriftRepaired, eventDriftDetected},
 		ready: kudo.ReasonResourceNotReady, message: "Secret shop/taken was deleted, and cannot be restored", err: "already exists",
+	}, {
+		name: "a run's last pass repairs nothing once it has learned of a deletion",
+		arrange: func(w *world) {
+			install(w, "", configMap+"\n---\n"+testenv.Job("j"))
+			tamper(w)
+			w.endJob("j", "Complete")
+			w.kudo.PrependReactor("update", "instances", before(func() { w.delete(metav1.FinalizerOrphanDependents) }))
+		},
+		writes: []string{"status", "planExecution", "status"}, events: []string{eventPlanFinished},
+	}, {
+		name: "a deletion stops the repairs that are still to be made",
+		arrange: func(w *world) {
+			install(w, "", configMap, object("example.com/v1", "Widget", "w")+"spec: {a: b}\n")
+			w.started = func(c *Controller) {
+				w.must(c.sync(w.t.Context(), db))
+				tamper(w)
+				w.Edit("kubectl-edit", "Widget", "shop/w", "spec: {a: c}")
+				w.await(func() bool { return w.isCached(c, "ConfigMap", "config") && w.isCached(c, "Widget", "w") })
+				w.Dynamic.PrependReactor("patch", "configmaps", before(func() {
+					w.delete(metav1.FinalizerOrphanDependents)
+					w.await(func() bool {
+						cached, err := c.instances.Instances(db.Namespace).Get(db.Name)
+						return err == nil && cached.DeletionTimestamp != nil
+					})
+				}))
+			}
+		},
+		writes: []string{"apply ConfigMap shop/config"}, events: repaired, err: "has changed", check: fieldIs("Widget", "w", "spec.a", "c"),
+	}, {
+		name: "a kind that cannot be watched keeps the Instance from being Ready when its run ends",
+		arrange: func(w *world) {
+			w.create(deploys("1.0.0", configMap))
+			w.Dynamic.PrependReactor("list", "configmaps", func(action clienttesting.Action) (bool, runtime.Object, error) {
+				return true, nil, apierrors.NewForbidden(action.GetResource().GroupResource(), "", nil)
+			})
+			w.started = func(c *Controller) {
+				configMaps := corev1.SchemeGroupVersion.WithResource("configmaps")
+				c.watches.Use(db, []schema.GroupVersionResource{configMaps})
+				w.await(func() bool { return c.watches.HasFailed(configMaps, db.Namespace) })
+			}
+		},
+		writes: []string{"record", "create ConfigMap shop/config", "planExecution", "status"}, events: wholeRun,
+		ready: kudo.ReasonResourceNotReady, message: "watching configmaps", err: "forbidden",
 	}})
+}
+
+// before returns a reactor that calls f ahead of the first action.
+func before(f func()) clienttesting.ReactionFunc {
+	once := sync.OnceFunc(f)
+	return func(clienttesting.Action) (bool, runtime.Object, error) {
+		once()
+		return false, nil, nil
+	}
+}
+
+func (w *world) await(condition func() bool) {
+	w.must(wait.PollUntilContextTimeout(w.t.Context(), time.Millisecond, time.Minute, true,
+		func(context.Context) (bool, error) { return condition(), nil }))
+}
+
+// isCached reports whether a controller has seen the latest version of an object.
+func (w *world) isCached(c *Controller, kind, name string) bool {
+	obj := w.Get(kind, "shop/"+name)
+	return c.watches.Version(w.t.Context(), w.KindOf(obj).Resource, "shop", name) == obj.GetResourceVersion()
+}
+
+func TestARunsLastPassLetsGoOfTheKindsThatOnlyTheRunNeeded(t *testing.T) {
+	w := newWorld(t)
+	w.put(object("v1", "ServiceAccount", "borrowed"))
+	w.create(deploys("1.0.0", configMap, object("v1", "ServiceAccount", "borrowed")))
+	var watched []string
+	w.started = func(c *Controller) {
+		w.must(c.sync(t.Context(), db))
+		for _, kind := range c.memories.byKey[db].kinds {
+			watched = append(watched, kind.Resource)
+		}
+	}
+	w.must(w.sync())
+	expect(t, "kinds", watched, "configmaps")
 }
 
 func TestSyncLooksAgainOnlyAtWhatChanged(t *testing.T) {
 	after := func(change func(*world), seen func(*world, *Controller) bool) func(*world) {
 		return func(w *world) {
 			w.install(deploys("1.0.0", configMap, clusterRole))
-			w.meanwhile = func(c *Controller) {
+			w.started = func(c *Controller) {
+				w.must(c.sync(w.t.Context(), db))
 				change(w)
-				w.must(wait.PollUntilContextTimeout(w.t.Context(), time.Millisecond, time.Minute, true,
-					func(context.Context) (bool, error) { return seen(w, c), nil }))
+				w.await(func() bool { return seen(w, c) })
 				p, err := c.newPass(db, w.instance())
 				w.must(err)
 				known := p.memory.verified
@@ -142,8 +226,7 @@ func TestSyncLooksAgainOnlyAtWhatChanged(t *testing.T) {
 	}, {
 		name: "an object",
 		arrange: after(func(w *world) { w.Edit("kubectl-edit", "ConfigMap", "shop/config", "data: {value: edited}") }, func(w *world, c *Controller) bool {
-			configMaps := corev1.SchemeGroupVersion.WithResource("configmaps")
-			return c.watches.Version(w.t.Context(), configMaps, "shop", "config") == w.Get("ConfigMap", "shop/config").GetResourceVersion()
+			return w.isCached(c, "ConfigMap", "config")
 		}),
 		writes: []string{"apply ConfigMap shop/config"}, events: []string{eventDriftRepaired}, check: looksAt("config"),
 	}, {

@@ -62,8 +62,8 @@ type world struct {
 	failing string
 	// passed is a version of the Instance that the informer has shown, but that no pass has seen.
 	passed *kudo.Instance
-	// meanwhile, if set, is called between an extra pass and the one that is logged, which thus has a memory.
-	meanwhile func(*Controller)
+	// started, if set, is given the controller ahead of the pass that is logged.
+	started func(*Controller)
 
 	log      []string
 	events   []string
@@ -273,9 +273,8 @@ func (w *world) sync() error {
 	if w.passed != nil {
 		c.instanceUpdated(w.passed, w.passed)
 	}
-	if w.meanwhile != nil {
-		w.must(c.sync(ctx, db))
-		w.meanwhile(c)
+	if w.started != nil {
+		w.started(c)
 	}
 	w.Writes()
 	w.log, w.events = nil, nil

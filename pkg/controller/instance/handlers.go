@@ -77,12 +77,15 @@ func (c *Controller) instanceAdded(instance *kudo.Instance, inFirstList bool) {
 }
 
 func (c *Controller) instanceUpdated(old, updated *kudo.Instance) {
-	// The pass that ends a run goes on to do all that follows from it.
+	// The pass that ends a run goes on to maintain the Instance.
 	ended := c.memories.observe(updated)
 	// Only the controller writes status, so a change to nothing else is the echo of a pass.
 	if old.Generation != updated.Generation && !ended || old.UID != updated.UID || !old.DeletionTimestamp.Equal(updated.DeletionTimestamp) ||
 		!slices.Equal(old.Finalizers, updated.Finalizers) || !maps.Equal(old.Annotations, updated.Annotations) {
 		c.queue.Add(cache.MetaObjectToName(updated))
+	} else if !slices.Equal(old.Status.Profiles, updated.Status.Profiles) {
+		// A profile that changed just now could not yet find the Instance by the index.
+		c.queue.AddBacklog(cache.MetaObjectToName(updated))
 	}
 }
 

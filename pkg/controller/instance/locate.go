@@ -19,7 +19,8 @@ type cacheReader func(context.Context, *target) (*unstructured.Unstructured, err
 func uncached(context.Context, *target) (*unstructured.Unstructured, error) { return nil, nil }
 
 func (p *pass) cached(ctx context.Context, t *target) (*unstructured.Unstructured, error) {
-	if live := p.applied[t.key]; live != nil {
+	// Without a watch, nothing would tell of the object's drift or health from here on.
+	if live := p.applied[t.key]; live != nil && !p.watches.HasFailed(t.kind.Resource, t.key.namespace) {
 		return live, nil
 	}
 	return p.watches.Get(ctx, t.kind.Resource, t.key.namespace, t.key.name)

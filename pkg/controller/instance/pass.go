@@ -40,6 +40,8 @@ type pass struct {
 
 	// record is empty if it is lost, and never nil.
 	record *record.Record
+	// finalizing is true if the Instance was being deleted when the pass began.
+	finalizing bool
 	// recovered is true if the run was found in the record alone.
 	recovered bool
 
@@ -94,7 +96,7 @@ func (c *Controller) newPass(key cache.ObjectName, cached *kudo.Instance) (*pass
 	}
 	p := &pass{
 		Controller: c, key: key, memory: memory, record: books,
-		instance: instance, spec: instance.Spec, generation: instance.Generation,
+		instance: instance, spec: instance.Spec, generation: instance.Generation, finalizing: instance.DeletionTimestamp != nil,
 		status:  *instance.Status.DeepCopy(),
 		applied: map[objectKey]*unstructured.Unstructured{},
 	}
@@ -116,10 +118,18 @@ func (p *pass) reconcile(ctx context.Context) error {
 		p.setReady(metav1.ConditionFalse, kudo.ReasonResourceNotReady, "taking the Instance over from KUDO: "+err.Error())
 		return err
 	}
-	if err := p.runPlans(ctx); err != nil || p.busy() {
+	if err := p.runPlans(ctx); err != nil || p.busy() || p.deletedMeanwhile() {
 		return err
 	}
+	// What only a run needed must not go on being watched.
+	p.kinds, p.tracked = nil, nil
 	return p.maintain(ctx)
+}
+
+// deletedMeanwhile reports whether the Instance's deletion has become known since the pass began.
+func (p *pass) deletedMeanwhile() bool {
+	cached, err := p.instances.Instances(p.key.Namespace).Get(p.key.Name)
+	return !p.finalizing && (err != nil || cached.UID != p.instance.UID || cached.DeletionTimestamp != nil || p.instance.DeletionTimestamp != nil)
 }
 
 func (c *Controller) unsubscribe(key cache.ObjectName) {

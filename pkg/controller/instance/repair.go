@@ -86,7 +86,7 @@ func (p *pass) restore(ctx context.Context, targets []*target) {
 		}
 	}
 	concurrently(edited, func(t *target) error {
-		err := p.observing(t, func() error { return t.took(p.tenant.Repair(p.asTenant(ctx), t.kind, t.desired, t.live)) })
+		err := p.send(t, func() error { return t.took(p.tenant.Repair(p.asTenant(ctx), t.kind, t.desired, t.live)) })
 		if err == nil && t.outdated {
 			return errStale
 		}

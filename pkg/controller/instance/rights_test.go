@@ -5,7 +5,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 
 	"planwright.dev/planwright/internal/testenv"
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
@@ -15,7 +17,7 @@ import (
 // setSecret creates or replaces a Secret, as anyone may who can edit the namespace.
 func (w *world) setSecret(secret *corev1.Secret) {
 	secret.Namespace, secret.ResourceVersion = db.Namespace, w.nextRevision()
-	w.must(ignoreNotFound(w.kube.Tracker().Delete(secretResource, db.Namespace, secret.Name)))
+	w.must(utilerrors.FilterOut(w.kube.Tracker().Delete(secretResource, db.Namespace, secret.Name), apierrors.IsNotFound))
 	w.must(w.kube.Tracker().Add(secret))
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	kudo "planwright.dev/planwright/pkg/apis/kudo/v1beta1"
@@ -62,7 +63,7 @@ func (p *pass) takeOver(ctx context.Context) error {
 	revision := newRevision(entry.UID, &p.spec)
 	entry.SpecDigest = revision.Digest()
 	books := record.Record{Spec: p.spec, Cleanup: v.Version.Spec.HasPlan(kudo.CleanupPlan), Revisions: []record.Revision{revision}}
-	if books.Objects, err = p.takeOverObjects(ctx, v, record.TaskID{Run: entry.UID}); err != nil {
+	if books.Objects, err = p.takeOverObjects(ctx, v, entry.UID); err != nil {
 		return err
 	}
 	if err := p.amend(ctx, func(r *record.Record) { *r = books }); err != nil {
@@ -77,7 +78,7 @@ func (p *pass) takeOver(ctx context.Context) error {
 	return nil
 }
 
-func (p *pass) takeOverObjects(ctx context.Context, v version, id record.TaskID) (map[string]render.Object, error) {
+func (p *pass) takeOverObjects(ctx context.Context, v version, run types.UID) (map[string]render.Object, error) {
 	all, _ := v.Rendered(p.renderInput(ctx, nil))
 	maintained := maintainedNames(all, &v.Version.Spec, p.key.Namespace)
 	objects, seen := map[string]render.Object{}, map[objectKey]bool{}
@@ -87,7 +88,8 @@ func (p *pass) takeOverObjects(ctx context.Context, v version, id record.TaskID)
 			continue
 		}
 		seen[name] = true
-		t, err := p.findKUDOObject(ctx, object, id.Object(n))
+		// Each counts as a task of its own, since KUDO applied one after another.
+		t, err := p.findKUDOObject(ctx, object, record.TaskID{Run: run, Task: n}.Object(0))
 		if err != nil {
 			return nil, err
 		}

@@ -17,7 +17,7 @@ import (
 	"planwright.dev/planwright/pkg/resource"
 )
 
-// target is one object on its way into the cluster.
+// target is one object that a pass applies, inspects or deletes.
 type target struct {
 	key     objectKey
 	kind    resource.Kind
