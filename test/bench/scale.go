@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -13,9 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// measureScale makes one run at each size, since a large one takes minutes.
 func measureScale(ctx context.Context, o options, t *table) error {
-	for _, count := range []int{o.scale / 10, o.scale} {
+	for _, count := range slices.Repeat([]int{o.scale / 10, o.scale}, o.runs) {
 		err := onSite(ctx, o.planwright(), burst, false, func(ctx context.Context, s *site) error {
 			add := func(row string, value float64) { t.add(row, fmt.Sprint(count, " Instances"), value) }
 			for _, measure := range []func(context.Context, options, int, func(string, float64)) error{s.fill, s.restart, s.query} {
