@@ -9,10 +9,13 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/util/retry"
 
 	"planwright.dev/planwright/internal/must"
 	"planwright.dev/planwright/internal/testenv"
@@ -60,10 +63,24 @@ var lifecycle = &story{
 	}},
 }
 
-func install(_ *testing.T, s *subject) { s.CreateInstance(instanceName, "db-1.0.0") }
+func install(t *testing.T, s *subject) {
+	submit(t, func() (*kudo.Instance, error) {
+		return s.Instances().Create(t.Context(), testenv.NewInstance(instanceName, "db-1.0.0"), metav1.CreateOptions{})
+	})
+}
 
-func upgrade(_ *testing.T, s *subject) {
-	s.Patch(instanceName, `{"spec": {"operatorVersion": {"name": "db-2.0.0"}}}`)
+func upgrade(t *testing.T, s *subject) {
+	submit(t, func() (*kudo.Instance, error) {
+		return s.TryPatch(instanceName, `{"spec": {"operatorVersion": {"name": "db-2.0.0"}}}`)
+	})
+}
+
+// submit tries again when admission asks for that, since a fault can strike its read of a version too.
+func submit(t *testing.T, write func() (*kudo.Instance, error)) {
+	must.Succeed(t, retry.OnError(wait.Backoff{Steps: maxRandomFaults + 1}, apierrors.IsInternalError, func() error {
+		_, err := write()
+		return err
+	}))
 }
 
 func uninstall(t *testing.T, s *subject) {
