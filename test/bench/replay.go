@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // replay makes writes of the number, shape and size of Planwright's, but for its Events, with no controller,
@@ -14,7 +12,9 @@ import (
 var replay = subject{name: "same writes", instance: admittedInstance, start: installOurCRDs, work: func(ctx context.Context, s *site, name string) error {
 	first, second := s.workload.steps[0], s.workload.steps[1]
 	writes := []func() error{
-		func() error { return s.writeRecord(ctx, name) },
+		func() error {
+			return createIn(ctx, s.subjectClient.Resource(record.resource).Namespace(busy), record.named(name))
+		},
 		func() error { return s.applyMarked(ctx, first, name) },
 		func() error {
 			if !s.workload.isGated() {
@@ -66,15 +66,6 @@ func fullStatus(objects int) string {
   "history": [{"plan": "deploy", "uid": "` + uid + `", "trigger": "Install", "requestedBy": "admin", "operatorVersion": "app-1.0.0", "status": "COMPLETE",
     "specDigest": "` + digest + `", "startedAt": "2030-01-01T00:00:00Z", "finishedAt": "2030-01-01T00:00:00Z"}],
   "inventory": [` + entry + strings.Repeat(", "+entry, objects-1) + `]}}`
-}
-
-func (s *site) writeRecord(ctx context.Context, name string) error {
-	obj := &unstructured.Unstructured{}
-	if err := obj.UnmarshalJSON([]byte(record.named(name))); err != nil {
-		return err
-	}
-	_, err := s.subjectClient.Resource(record.resource).Namespace(busy).Create(ctx, obj, metav1.CreateOptions{})
-	return err
 }
 
 func (s *site) applyMarked(ctx context.Context, step []object, name string) error {

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"planwright.dev/planwright/internal/localcluster"
+	"planwright.dev/planwright/internal/nested"
 	"planwright.dev/planwright/internal/wire"
 )
 
@@ -125,11 +126,15 @@ func eventually(ctx context.Context, try func() error) error {
 }
 
 func (s *site) create(ctx context.Context, resource schema.GroupVersionResource, namespace, manifest string) error {
+	return createIn(ctx, s.client.Resource(resource).Namespace(namespace), manifest)
+}
+
+func createIn(ctx context.Context, objects dynamic.ResourceInterface, manifest string) error {
 	obj := &unstructured.Unstructured{}
 	if err := obj.UnmarshalJSON([]byte(manifest)); err != nil {
 		return err
 	}
-	_, err := s.client.Resource(resource).Namespace(namespace).Create(ctx, obj, metav1.CreateOptions{})
+	_, err := objects.Create(ctx, obj, metav1.CreateOptions{})
 	return err
 }
 
@@ -176,10 +181,7 @@ func (s *site) finish(ctx context.Context, name string, err error) error {
 }
 
 func isReady(instance *unstructured.Unstructured) bool {
-	value, _, _ := unstructured.NestedFieldNoCopy(instance.Object, "status", "conditions")
-	conditions, _ := value.([]any)
-	return slices.ContainsFunc(conditions, func(item any) bool {
-		condition, _ := item.(map[string]any)
+	return slices.ContainsFunc(nested.Maps(instance.Object, "status", "conditions"), func(condition map[string]any) bool {
 		return condition["type"] == "Ready" && condition["status"] == "True"
 	})
 }
