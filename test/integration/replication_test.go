@@ -100,7 +100,9 @@ func replicationHeldBack(t *testing.T, sites []*replicationSite) {
 		t.Errorf("the missed edits ran %+v", history)
 	}
 
-	spoke.DeleteInstance("taken")
+	// The copy may take the name before anyone sees it free.
+	must.Succeed(t, spoke.Instances().Delete(t.Context(), "taken", metav1.DeleteOptions{}))
+	spoke.Wait("taken", "replaced by the copy", func(i *kudo.Instance) bool { return i.UID != namesake.UID })
 	link.waitSynced(2)
 	spoke.CreateVersion(admissionVersion("2.0.0").Param("LOCAL", "only"))
 	hub.WaitReady("db")
